@@ -1,6 +1,8 @@
 """Reads CSV, TSV and other delimited text, keeping every cell as text and every row's line number."""
 
+import math
 import re
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -11,10 +13,12 @@ import pyarrow.csv
 
 from cogspec.data import arrays
 from cogspec.data.dialect import Dialect, line_offset, sniff, split
-from cogspec.data.layout import Row, counted, filled, header_notes, padded_headers, without_filler
+from cogspec.data.filler import MOST_FOOTER_ROWS, without_filler
+from cogspec.data.layout import counted, filled, header_notes, padded_headers
 from cogspec.data.sheet import Column, NoRows, Sheet, shortened
 from cogspec.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _QUOTED_IN_ONE_LINE = rb'"(?:[^"\n]++|"")*+"'
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x07\x0e-\x19]")
@@ -26,26 +30,37 @@ def read_delimited(path: Path, name: str) -> Sheet:
     dialect = sniff(data)
     if dialect is None:
         raise NoRows(f"{name} is empty")
-    body = _without_padding(data[line_offset(data, dialect.lines_before_body) :], dialect.delimiter)
+    body_start = line_offset(data, dialect.lines_before_body)
+    _check_quotes(_without_padding(data[:body_start], dialect.delimiter), dialect, name, first_line=1)
+    body = _without_padding(data[body_start:], dialect.delimiter)
     del data
     if not body:
         raise NoRows(f"{name} has a header but no rows of data")
     cells, misfits = _parse(body, dialect, name)
     lines = np.arange(len(cells[0]) + len(misfits)) + dialect.lines_before_body + 1
     if b'"' in body and (body.count(b"\n") != len(lines) or any(_ends_in_newline(column) for column in cells)):
-        _check_quotes(body, dialect, name)
+        _check_quotes(body, dialect, name, dialect.lines_before_body + 1)
         lines += _line_breaks_before(cells, misfits)
     del body
     notes = header_notes(dialect.header, dialect.above, "line", dialect.header_line)
+    ragged = _ragged_lines(misfits, lines, dialect)
     if misfits:
-        cells = _with_misfits(cells, misfits, lines, dialect, name)
+        cells = _with_misfits(cells, misfits, dialect)
     columns = [Column(*pair) for pair in zip(padded_headers(dialect.header, len(cells)), cells, strict=True)]
-    return without_filler(Sheet(name, columns, lines, "line", dialect.delimiter, notes))
+    sheet = without_filler(Sheet(name, columns, lines, "line", dialect.delimiter, notes))
+    for line, text in ragged.items():
+        # A footnote may be short of cells, and is gone by now.
+        if line in sheet.lines or len(split(text, dialect.delimiter)) > len(dialect.header):
+            raise _ragged_error(f"{name} line {line}", text, dialect)
+    return sheet
 
 
 def _as_utf8(raw: bytes, name: str) -> bytes:
     """The text with one newline after each line."""
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # The library scores how much a reading looks like prose, which a table does not. By that score it refuses a
+    # column of accented names, and prefers "â‚¬5" to "€5". So it has no threshold here, and the list's order decides.
+    readings = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     data = b"" if decoded is None else str(decoded).encode()
     if decoded is None or b"\0" in data or _CONTROL_CHARACTER.search(data, 0, 4096):
         raise InputError(
@@ -89,7 +104,7 @@ def _parse(body: bytes, dialect: Dialect, name: str) -> tuple[list[pa.Array], di
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, arrays.TEXT), check_utf8=False),
         )
     except pa.ArrowException as error:
-        _check_quotes(body, dialect, name)
+        _check_quotes(body, dialect, name, dialect.lines_before_body + 1)
         raise InputError(f"{name} cannot be read as a table: {shortened(str(error), 200)}") from None
     chunked = table.columns
     del table
@@ -105,7 +120,7 @@ def _ends_in_newline(cells: pa.Array) -> bool:
     return len(cells) > 0 and bool(cells[-1].as_py().endswith("\n"))
 
 
-def _check_quotes(body: bytes, dialect: Dialect, name: str) -> None:
+def _check_quotes(text: bytes, dialect: Dialect, name: str, first_line: int) -> None:
     """Refuse a stray opening quote, with which Arrow would fold the following rows into one cell."""
     delimiter = re.escape(dialect.delimiter.encode())
     pieces = [
@@ -114,9 +129,9 @@ def _check_quotes(body: bytes, dialect: Dialect, name: str) -> None:
         rb"%b(?= *[%b\n])" % (_QUOTED, delimiter),
         _QUOTED_IN_ONE_LINE,
     ]
-    sound = re.match(rb"(?:%b)*+" % b"|".join(pieces), body)
-    if sound and sound.end() < len(body):
-        line = dialect.lines_before_body + body.count(b"\n", 0, sound.end()) + 1
+    sound = re.match(rb"(?:%b)*+" % b"|".join(pieces), text)
+    if sound and sound.end() < len(text):
+        line = first_line + text.count(b"\n", 0, sound.end())
         raise InputError(
             f"{name} line {line}: a cell opens with a quotation mark that is not closed",
             hint='remove the mark, or put the whole cell in quotes and double the marks inside it ("")',
@@ -134,19 +149,19 @@ def _line_breaks_before(cells: list[pa.Array], misfits: dict[int, str]) -> np.nd
     return np.cumsum(breaks) - breaks
 
 
-def _with_misfits(
-    cells: list[pa.Array], misfits: dict[int, str], lines: np.ndarray, dialect: Dialect, name: str
-) -> list[pa.Array]:
-    """Put back the rows that differ only in empty or unnamed cells at the end. Any other is an error."""
-    rows: list[Row] = []
-    for index, text in misfits.items():
-        row = split(text, dialect.delimiter)
-        if filled(row) and not dialect.fits(row):
-            raise _ragged(f"{name} line {lines[index]}", row, text, dialect)
-        rows.append(row)
-    order = np.empty(len(lines), np.int64)
-    order[np.delete(np.arange(len(lines)), list(misfits))] = np.arange(len(cells[0]))
-    order[list(misfits)] = np.arange(len(cells[0]), len(lines))
+def _ragged_lines(misfits: dict[int, str], lines: np.ndarray, dialect: Dialect) -> dict[int, str]:
+    """The first lines that differ from the header by more than empty or unnamed cells at the end."""
+    rows = ((index, split(text, dialect.delimiter)) for index, text in misfits.items())
+    ragged = (index for index, row in rows if filled(row) and not dialect.fits(row))
+    return {int(lines[index]): misfits[index] for index in islice(ragged, MOST_FOOTER_ROWS + 1)}
+
+
+def _with_misfits(cells: list[pa.Array], misfits: dict[int, str], dialect: Dialect) -> list[pa.Array]:
+    """Put back the rows that were set aside, padded or cut to the table's width."""
+    rows = [split(text, dialect.delimiter) for text in misfits.values()]
+    order = np.empty(len(cells[0]) + len(rows), np.int64)
+    order[np.delete(np.arange(len(order)), list(misfits))] = np.arange(len(cells[0]))
+    order[list(misfits)] = np.arange(len(cells[0]), len(order))
     cells = cells + [arrays.repeated("", len(cells[0]))] * (len(dialect.header) - len(cells))
     restored = [
         arrays.text_array(row[place] if place < len(row) else "" for row in rows) for place in range(len(cells))
@@ -154,7 +169,8 @@ def _with_misfits(
     return [pa.concat_arrays(pair).take(arrays.from_numpy(order)) for pair in zip(cells, restored, strict=True)]
 
 
-def _ragged(place: str, row: Row, text: str, dialect: Dialect) -> InputError:
+def _ragged_error(place: str, text: str, dialect: Dialect) -> InputError:
+    row = split(text, dialect.delimiter)
     if len(row) < dialect.named_width:
         hint = "give the row a cell for every column, empty where a value is missing, or delete the row"
     else:

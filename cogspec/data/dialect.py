@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from cogspec.data.layout import SAMPLE_ROWS, Row, filled, find_header
@@ -13,7 +14,7 @@ from cogspec.data.numerals import looks_numeric
 _DELIMITERS = "\t;,|"
 _NO_DELIMITER = "\x1f"
 _LINE = re.compile(rb"[^\n]*\n")
-_DECLARATION = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
+_DECLARATION = re.compile(rb'"?sep=([\t ,;:|^~])"?[,;\t]*\n', re.IGNORECASE)
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -27,7 +28,7 @@ class Dialect:
     body: list[Row]
     """The first rows under the header, without the blank ones."""
 
-    @property
+    @cached_property
     def named_width(self) -> int:
         return filled(self.header)[-1] + 1
 

@@ -20,6 +20,9 @@ _SIGN = "[-+\u2212]?"
 _EXPONENT = "[eE][-+]?[0-9]+"
 _LEADING_GROUP = "[1-9][0-9]{0,2}"
 _SPACERS = " \u00a0\u2009\u202f'\u2019"
+# The typographic minus, and the full-width digits and signs of East Asian keyboards.
+_TO_ASCII = {0x2212: ord("-")} | {ord(character) + 0xFEE0: ord(character) for character in "0123456789+-."}
+_DIGITS_AND_MARKS = f"{_SIGN}[0-9.{_SPACERS}]*,[-+0-9eE.,]+"
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -62,7 +65,7 @@ class Notation:
 
     def read(self, text: str) -> float:
         """The number, or infinity if the text is not one."""
-        text = text.replace("\u2212", "-")
+        text = text.translate(_TO_ASCII)
         if re.fullmatch(_grouped(self.mark), text) and not self.is_unsettled(text):
             text = re.sub(f"[{_OTHER_MARK[self.mark]}{_SPACERS}]", "", text)
         if re.fullmatch(_plain(self.mark), text):
@@ -87,8 +90,9 @@ def looks_numeric(text: str) -> bool:
     return any(not math.isinf(Notation(mark, settled=True).read(text)) for mark in ".,")
 
 
-def _count(cells: pa.Array, mark: str, pattern: str) -> int:
-    if not arrays.is_text(cells) or not arrays.may_contain(cells, mark):
+def _count(cells: pa.Array, marks: str, pattern: str) -> int:
+    """How many cells match a pattern that needs one of the marks."""
+    if not arrays.is_text(cells) or not any(arrays.may_contain(cells, mark) for mark in marks):
         return 0
     return int(arrays.matches(arrays.trimmed(cells), pattern).sum())
 
@@ -99,10 +103,10 @@ def choose_notations(columns: Sequence[pa.Array], delimiter: str | None) -> list
     `delimiter` is None where cells have types, as in a workbook. There a point may have come from a numeric cell,
     so it neither separates thousands nor says anything about the text cells beside it.
     """
-    commas = [_count(cells, ",", _proof(",")) for cells in columns]
-    if not any(commas) and not any(_count(cells, ",", _ambiguous(",")) for cells in columns):
+    if not any(_count(cells, ",", _DIGITS_AND_MARKS) for cells in columns):
         return [Notation()] * len(columns)
-    points = [_count(cells, ".", _proof(".")) for cells in columns]
+    commas = [_count(cells, ",", _proof(",")) for cells in columns]
+    points = [_count(cells, ".,", _proof(".")) for cells in columns]
     notations = []
     for cells, n_commas, n_points in zip(columns, commas, points, strict=True):
         if n_commas or n_points:

@@ -79,6 +79,8 @@ def _is_glob(pattern: str, folder: Path) -> bool:
 
 
 def _read_files(written: str, folder: Path, source: Source, was_glob: bool) -> Table:
+    if "\0" in written:
+        raise InputError(f"{written!r} is not a file name")
     pattern = os.path.expanduser(written)
     if not _is_glob(pattern, folder):
         path = folder / pattern

@@ -108,7 +108,7 @@ class Table:
             hint = "use one decimal mark throughout"
         else:
             fault = "which is not a finite number"
-            hint = f'if it marks a missing value, add missing: ["{shown}"] to the data source'
+            hint = f'correct it, drop the row with where, or if it means missing add missing: ["{shown}"] to the source'
         others = f" ({len(rows)} such rows)" if len(rows) > 1 else ""
         return InputError(f'{sheet.locate(row)}: column {name} holds "{shown}", {fault}{others}', hint=hint)
 

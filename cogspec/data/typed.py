@@ -20,12 +20,13 @@ def read_parquet(path: Path, name: str) -> Sheet:
     try:
         with path.open("rb") as file:
             table = pyarrow.parquet.ParquetFile(file).read()
+        table.validate(full=True)
         columns = [
             Column(clean_header(header), _from_arrow(cells.combine_chunks()))
             for header, cells in zip(table.column_names, table.columns, strict=True)
             if not header.startswith(_UNNAMED_INDEX) and table.num_rows
         ]
-    except pa.ArrowException as error:
+    except (pa.ArrowException, UnicodeError) as error:
         raise InputError(f"{name} cannot be read as Parquet: {shortened(str(error), 200)}") from None
     return Sheet(name, columns, np.arange(table.num_rows) + 1)
 
