@@ -10,23 +10,16 @@ import pyarrow as pa
 
 from cogspec.data import arrays
 from cogspec.data.numerals import Notation
+from cogspec.spec.labels import canonical_label
 from cogspec.errors import InputError, listing, suggest
 
 MISSING_CODES = frozenset({"", "NA", "NaN", "?"})
 
-_TRAILING_ZEROS = re.compile(r"[-+]?[0-9]+\.[0-9]*0")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+")
 
 
 class NoRows(InputError):
     """A file with no data in it, which a glob may pass over."""
-
-
-def canonical_label(text: str) -> str:
-    """The label without spaces round it or trailing decimal zeros: 1.0 is 1 and 1.50 is 1.5, but 007 stays."""
-    # macOS spells accents in file names with combining marks, which look the same and compare unequal.
-    text = unicodedata.normalize("NFC", text.strip())
-    return text.rstrip("0").removesuffix(".") if _TRAILING_ZEROS.fullmatch(text) else text
 
 
 def clean_header(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Array operations, their NumPy evaluator and their printer."""

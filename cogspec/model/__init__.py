@@ -1,0 +1,1 @@
+"""Names resolved and plates checked: the typed graph, and the distributions. Knows no data."""

@@ -1,0 +1,1 @@
+"""YAML with positions, to Pydantic models, to expression trees. Knows no data."""

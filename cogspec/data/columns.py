@@ -1,0 +1,171 @@
+"""Evaluates the expressions of `observed` and `where` over the rows of a table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial, reduce
+
+import numpy as np
+
+from cogspec.data.table import Table
+from cogspec.errors import InputError, blame
+from cogspec.ir.core import const
+from cogspec.ir.functions import ELEMENTARY
+from cogspec.ir.primitives import Array
+from cogspec.model.expressions import FUNCTIONS
+from cogspec.model.habits import hint_for
+from cogspec.spec import syntax
+from cogspec.spec.labels import canonical_label, label_in
+from cogspec.spec.syntax import Syntax
+
+type Labels = tuple[Array, list[str]]
+"""Each row's place in a list of labels, or -1 if it is missing."""
+
+_SUMMARIES: dict[str, Callable[[Array], Array]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "sd": partial(np.std, ddof=1),
+    "min": np.min,
+    "max": np.max,
+}
+_CONSTANTS = {"NA": np.nan, "PI": np.pi, "TRUE": 1.0, "FALSE": 0.0, "true": 1.0, "false": 0.0}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A value for each row, which its user reads as numbers or as labels."""
+
+    numbers: Callable[[], Array]
+    labels: Callable[[], Labels]
+
+
+def column_named(tree: Syntax) -> str | None:
+    match tree:
+        case syntax.Call(function="column", arguments=(syntax.Argument(None, syntax.Quoted(text=header)),)):
+            return header
+        case syntax.Name(name=name) if name not in _CONSTANTS:
+            return name
+    return None
+
+
+def columns_in(tree: Syntax, plates: Mapping[str, object]) -> list[str]:
+    parts = [part for part in syntax.walk(tree) if not (isinstance(part, syntax.Name) and part.name in plates)]
+    return list(dict.fromkeys(header for part in parts if (header := column_named(part)) is not None))
+
+
+@dataclass
+class Rows:
+    """Any operation on a missing value gives a missing value, unless `and`, `or` or `if` does not need it."""
+
+    table: Table | None
+    plates: Mapping[str, Callable[[], Column]] = field(default_factory=dict)
+
+    def column(self, tree: Syntax) -> Column | None:
+        if isinstance(tree, syntax.Name) and tree.name in self.plates:
+            return self.plates[tree.name]()
+        if (header := column_named(tree)) is None or (table := self.table) is None:
+            return None
+        return Column(partial(table.numbers, header), partial(table.labels, header))
+
+    def labels(self, tree: Syntax) -> Labels:
+        with blame(tree.position):
+            if column := self.column(tree):
+                return column.labels()
+            if (label := label_in(tree)) is not None:
+                return np.array(0), [label]
+            if isinstance(tree, syntax.Conditional):
+                condition = self.numbers(tree.condition)
+                then, otherwise, labels = _on_one_list(self.labels(tree.then), self.labels(tree.otherwise))
+                return np.where(np.isnan(condition), -1, np.where(condition != 0, then, otherwise)), labels
+            numbers = self.numbers(tree)
+            values, codes = np.unique(numbers, return_inverse=True)
+            return np.where(np.isnan(numbers), -1, codes), [canonical_label(repr(value)) for value in values.tolist()]
+
+    def numbers(self, tree: Syntax) -> Array:
+        with blame(tree.position), np.errstate(all="ignore"):
+            if column := self.column(tree):
+                return column.numbers()
+            match tree:
+                case syntax.Number():
+                    return np.array(tree.value)
+                case syntax.Name():
+                    return np.array(_CONSTANTS[tree.name])
+                case syntax.Conditional():
+                    condition = self.numbers(tree.condition)
+                    then, otherwise = self._where(condition != 0, tree.then), self._where(condition == 0, tree.otherwise)
+                    return np.where(np.isnan(condition), np.nan, np.where(condition != 0, then, otherwise))
+                case syntax.Operation():
+                    return self._operation(tree)
+                case syntax.Call():
+                    return self._call(tree)
+            hint = "compare text with == or !=; indexing and work along a plate belong in a deterministic node"
+            raise InputError("this is not a number that can be computed from a row of the data", hint=hint)
+
+    def _where(self, wanted: Array, tree: Syntax) -> Array:
+        """The expression, which need make sense only in the wanted rows: the others may hold text."""
+        try:
+            return self.numbers(tree)
+        except InputError:
+            summarises = any(isinstance(part, syntax.Call) and part.function in _SUMMARIES for part in syntax.walk(tree))
+            if self.table is None or summarises or not wanted.ndim or wanted.all():
+                raise
+            values = np.full(len(self.table), np.nan)
+            values[wanted] = Rows(self.table.take(np.flatnonzero(wanted))).numbers(tree)
+            return values
+
+    def _operation(self, tree: syntax.Operation) -> Array:
+        if tree.operator in ("and", "or"):
+            deciding = float(tree.operator == "or")
+            left = _truth(self.numbers(tree.operands[0]))
+            right = _truth(self._where(left != deciding, tree.operands[1]))
+            return np.where((left == deciding) | (right == deciding), deciding, left * right if not deciding else left + right)
+        if tree.operator in ("==", "!=") and self._compares_text(tree):
+            left, right, _ = _on_one_list(*map(self.labels, tree.operands))
+            return np.where((left < 0) | (right < 0), np.nan, (left == right) == (tree.operator == "=="))
+        return self._apply(tree.operator, [self.numbers(operand) for operand in tree.operands])
+
+    def _compares_text(self, tree: syntax.Operation) -> bool:
+        if any(isinstance(operand, syntax.Quoted) for operand in tree.operands):
+            return True
+        columns = [self.column(operand) for operand in tree.operands]
+        if not all(columns):
+            return False
+        try:
+            for column in filter(None, columns):
+                column.numbers()
+        except InputError:
+            return True
+        return False
+
+    def _apply(self, function: str, operands: list[Array]) -> Array:
+        result = ELEMENTARY[function](*map(const, operands)).value.astype(float)
+        is_missing = reduce(np.logical_or, map(np.isnan, operands))
+        if (undefined := ~np.isfinite(result) & ~is_missing).any():
+            row = f" at {self.table.locate(int(np.argmax(undefined)))}" if self.table and undefined.ndim else ""
+            raise InputError(f"{function} gives an infinite or undefined result{row}")
+        return np.where(is_missing, np.nan, result)
+
+    def _call(self, tree: syntax.Call) -> Array:
+        name, values = tree.function, [argument.value for argument in tree.arguments]
+        if any(argument.name for argument in tree.arguments):
+            raise InputError(f"here {name} takes no named argument", hint="work along a plate in a deterministic node")
+        if name == "missing" and len(values) == 1:
+            return (self.labels(values[0])[0] < 0).astype(float)
+        if name in _SUMMARIES and len(values) == 1:
+            numbers = np.broadcast_to(self.numbers(values[0]), len(self.table) if self.table else 1)
+            present = numbers[~np.isnan(numbers)]
+            if present.size < 1 + (name == "sd"):
+                raise InputError(f"there are too few values to take their {name}")
+            return np.asarray(_SUMMARIES[name](present))
+        if FUNCTIONS.get(name) != len(values):
+            hint = 'write column("a header")' if name == "column" else hint_for(name, [*FUNCTIONS, *_SUMMARIES, "missing"])
+            raise InputError(f"there is no function {name} of {len(values)} arguments for data", hint=hint)
+        return self._apply(name, [self.numbers(value) for value in values])
+
+
+def _truth(x: Array) -> Array:
+    return np.where(np.isnan(x), np.nan, x != 0)
+
+
+def _on_one_list(first: Labels, second: Labels) -> tuple[Array, Array, list[str]]:
+    places = {label: place for place, label in enumerate(dict.fromkeys(first[1] + second[1]))}
+    return first[0], np.array([*(places[label] for label in second[1]), -1])[second[0]], list(places)

@@ -1,0 +1,54 @@
+"""Runs the array graph in NumPy for many draws at once, with no compile step."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cogspec.ir.core import Op, ancestry
+from cogspec.ir.primitives import NUMPY, Array
+
+_CHUNK_ELEMENTS = 250_000  # keeps the working arrays in the processor's cache
+
+
+class Evaluator:
+    """Inputs and outputs have the operation's shape and then an axis of draws, which may have length 1."""
+
+    def __init__(self, outputs: Sequence[Op]) -> None:
+        self.outputs = list(outputs)
+        order = list(ancestry(outputs))
+        self._variables = [op for op in order if op.name == "variable"]
+        self._constants = {op: op.value[..., None] for op in order if op.is_const}
+        self._chunk = max(1, _CHUNK_ELEMENTS // max((op.size for op in order), default=1) if order else 1)
+        uses = Counter(arg for op in order for arg in op.args) + Counter(self.outputs)
+        self._steps = []
+        for op in order:
+            if op.args:
+                uses.subtract(op.args)
+                self._steps.append((op, NUMPY[op.name], {arg for arg in op.args if not uses[arg]}))
+
+    def chunks(self, inputs: Mapping[str, Array], draws: int) -> Iterator[tuple[slice, list[Array]]]:
+        """The outputs for a few draws at a time, so that a large array can be reduced without being held."""
+        for start in range(0, draws, self._chunk):
+            window = slice(start, min(start + self._chunk, draws))
+            values = dict(self._constants)
+            for op in self._variables:
+                given = inputs[op.attrs[0]]
+                values[op] = given if given.shape[-1] == 1 else given[..., window]
+            with np.errstate(all="ignore"):
+                for op, function, finished in self._steps:
+                    values[op] = function(*[values[arg] for arg in op.args], *op.attrs)
+                    for arg in finished:
+                        del values[arg]
+            yield window, [values[op] for op in self.outputs]
+
+    def __call__(self, inputs: Mapping[str, Array], draws: int) -> list[Array]:
+        results = [np.empty((*op.shape, draws)) for op in self.outputs]
+        for window, parts in self.chunks(inputs, draws):
+            for result, part in zip(results, parts, strict=True):
+                result[..., window] = part
+        return results
+
+
+def evaluate(output: Op, inputs: Mapping[str, Array], draws: int) -> Array:
+    return Evaluator([output])(inputs, draws)[0]

@@ -1,0 +1,289 @@
+"""Distributions of one real number."""
+
+import math
+from collections.abc import Callable
+from types import SimpleNamespace
+
+import numpy as np
+
+from cogspec.ir.core import Op, apply, as_op
+from cogspec.ir.functions import (
+    LOG_SQRT_2PI,
+    absolute,
+    lgamma,
+    log,
+    log1m,
+    log1mexp,
+    log1p,
+    log_phi,
+    power,
+    softplus,
+    sqrt,
+    square,
+    where,
+)
+from cogspec.model.distributions.family import Family, Interval, Parameters
+from cogspec.model.distributions.integration import integrated_log_mass
+
+ZERO, ONE = as_op(0.0), as_op(1.0)
+_LOG_2 = math.log(2)
+
+type _Mass = Callable[[Op | None, Op | None, Parameters], Op]
+
+
+def _positive(_: Parameters) -> Interval:
+    return ZERO, None
+
+
+def _spread(sd: Op | None = None, precision: Op | None = None, variance: Op | None = None) -> Op:
+    if precision is not None:
+        return 1 / sqrt(precision)
+    return sd if sd is not None else sqrt(variance)  # type: ignore[arg-type]
+
+
+def _rate(rate: Op | None = None, scale: Op | None = None) -> Op:
+    return rate if scale is None else 1 / scale  # type: ignore[return-value]
+
+
+def _standard(x: Op, p: Parameters) -> Op:
+    return (x - p.location) * (1 / p.scale)
+
+
+def _symmetric_mass(log_cdf: Callable[[Op], Op]) -> _Mass:
+    def log_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
+        if lower is None or upper is None:
+            return log_cdf(_standard(upper, p) if upper is not None else -_standard(lower, p))  # type: ignore[arg-type]
+        a, b = _standard(lower, p), _standard(upper, p)
+        # Mirrored into the left tail, where the CDF keeps its precision.
+        middle, half = -0.5 * absolute(a + b), 0.5 * (b - a)
+        larger = log_cdf(middle + half)
+        return larger + log1mexp(log_cdf(middle - half) - larger)
+
+    return log_mass
+
+
+def _survival_mass(log_survival: Callable[[Op, Parameters], Op]) -> _Mass:
+    def log_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
+        beyond = ZERO if lower is None else log_survival(lower, p)
+        return beyond if upper is None else beyond + log1mexp(log_survival(upper, p) - beyond)
+
+    return log_mass
+
+
+def _cauchy_log_cdf(z: Op) -> Op:
+    is_far = z < -1
+    angle = where(is_far, apply("arctan", -1 / where(is_far, z, -1.0)), math.pi / 2 + apply("arctan", z))
+    return apply("log", angle / math.pi)
+
+
+def _location_scale(name: str, spelling: str, standard: Callable[[Op, Parameters], Op], **fields: object) -> Family:
+    defaults: dict[str, object] = {"valid": lambda p: p.scale > 0, "location_scale": lambda p: (p.location, p.scale)}
+    return Family(name, spelling, lambda x, p: standard(_standard(x, p), p) - log(p.scale), **(defaults | fields))  # type: ignore[arg-type]
+
+
+NORMAL = _location_scale(
+    "Normal",
+    "mean, sd= / precision= / variance=",
+    lambda z, _: -0.5 * square(z) - LOG_SQRT_2PI,
+    canonical=lambda mean, **spread: {"location": mean, "scale": _spread(**spread)},
+    log_mass=_symmetric_mass(log_phi),
+    draw=lambda rng, size, p: p.location + p.scale * rng.standard_normal(size),
+)
+CAUCHY = _location_scale(
+    "Cauchy",
+    "location, scale",
+    lambda z, _: -log1p(square(z)) - math.log(math.pi),
+    log_mass=_symmetric_mass(_cauchy_log_cdf),
+    draw=lambda rng, size, p: p.location + p.scale * rng.standard_cauchy(size),
+)
+LOGISTIC = _location_scale(
+    "Logistic",
+    "location, scale",
+    lambda z, _: -z - 2 * softplus(-z),
+    log_mass=_symmetric_mass(lambda z: -softplus(-z)),
+    draw=lambda rng, size, p: rng.logistic(p.location, p.scale, size),
+)
+STUDENT_T = _location_scale(
+    "StudentT",
+    "df=, location=, scale=",
+    lambda z, p: (
+        lgamma((p.df + 1) / 2) - lgamma(p.df / 2) - 0.5 * log(math.pi * p.df) - (p.df + 1) / 2 * log1p(square(z) / p.df)
+    ),
+    valid=lambda p: (p.scale > 0) & (p.df > 0),
+    draw=lambda rng, size, p: p.location + p.scale * rng.standard_t(p.df, size),
+)
+
+
+def _folded(name: str, spelling: str, whole: Family, scale: Callable[..., Op]) -> Family:
+    """The positive half of a symmetric family."""
+    draw, log_mass = whole.draw, whole.log_mass
+    assert draw and log_mass
+    return Family(
+        name,
+        spelling,
+        lambda x, p: whole.log_density(x, p) + _LOG_2,
+        canonical=lambda **arguments: {"location": ZERO, "scale": scale(**arguments)},
+        valid=whole.valid,
+        support=_positive,
+        log_mass=lambda lower, upper, p: log_mass(ZERO if lower is None else lower, upper, p) + _LOG_2,
+        location_scale=whole.location_scale,
+        draw=lambda rng, size, p: np.abs(draw(rng, size, p)),
+    )
+
+
+HALF_NORMAL = _folded("HalfNormal", "sd= / precision=", NORMAL, _spread)
+HALF_CAUCHY = _folded("HalfCauchy", "scale", CAUCHY, lambda scale: scale)
+LOG_NORMAL = Family(
+    "LogNormal",
+    "mu, sd= / precision=",
+    lambda x, p: NORMAL.log_density(log(x), p) - log(x),
+    canonical=lambda mu, **spread: {"location": mu, "scale": _spread(**spread)},
+    valid=NORMAL.valid,
+    support=_positive,
+    open_support=True,
+    log_mass=lambda lower, upper, p: _symmetric_mass(log_phi)(*map_bounds(_log_bound, (lower, upper)), p),
+    location_scale=NORMAL.location_scale,
+    on_log_scale=True,
+    draw=lambda rng, size, p: rng.lognormal(p.location, p.scale, size),
+)
+
+
+def map_bounds(function: Callable[[Op], Op], bounds: Interval) -> Interval:
+    lower, upper = bounds
+    return None if lower is None else function(lower), None if upper is None else function(upper)
+
+
+def _log_bound(bound: Op) -> Op:
+    return log(apply("max", bound, 1e-300))
+
+
+EXPONENTIAL = Family(
+    "Exponential",
+    "rate= / scale=",
+    lambda x, p: log(p.rate) - p.rate * x,
+    canonical=lambda **arguments: {"rate": _rate(**arguments)},
+    valid=lambda p: p.rate > 0,
+    support=_positive,
+    log_mass=_survival_mass(lambda x, p: -p.rate * x),
+    draw=lambda rng, size, p: rng.standard_exponential(size) / p.rate,
+)
+WEIBULL = Family(
+    "Weibull",
+    "shape=, scale=",
+    lambda x, p: log(p.shape / p.scale) + (p.shape - 1) * log(x / p.scale) - power(x / p.scale, p.shape),
+    valid=lambda p: (p.shape > 0) & (p.scale > 0),
+    support=_positive,
+    open_support=True,
+    log_mass=_survival_mass(lambda x, p: -power(x / p.scale, p.shape)),
+    draw=lambda rng, size, p: p.scale * rng.weibull(p.shape, size),
+)
+
+
+def _gamma(name: str, spelling: str, canonical: Callable[..., dict[str, Op]]) -> Family:
+    return Family(
+        name,
+        spelling,
+        lambda x, p: p.shape * log(p.rate) - lgamma(p.shape) + (p.shape - 1) * log(x) - p.rate * x,
+        canonical=canonical,
+        valid=lambda p: (p.shape > 0) & (p.rate > 0),
+        support=_positive,
+        open_support=True,
+        draw=lambda rng, size, p: rng.standard_gamma(p.shape, size) / p.rate,
+    )
+
+
+GAMMA = _gamma("Gamma", "shape, rate= / scale=", lambda shape, **rest: {"shape": shape, "rate": _rate(**rest)})
+CHI_SQUARED = _gamma("ChiSquared", "df", lambda df: {"shape": df / 2, "rate": as_op(0.5)})
+
+
+def _inverse_gamma_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
+    """Integrated as the reciprocal, because a vague prior has much of its mass beyond the largest float."""
+    most, least = map_bounds(lambda bound: 1 / bound, (lower, upper))
+    return integrated_log_mass(GAMMA, SimpleNamespace(shape=p.shape, rate=p.scale), (least, most))
+
+
+INVERSE_GAMMA = Family(
+    "InverseGamma",
+    "shape, scale=",
+    lambda x, p: p.shape * log(p.scale) - lgamma(p.shape) - (p.shape + 1) * log(x) - p.scale / x,
+    valid=lambda p: (p.shape > 0) & (p.scale > 0),
+    support=_positive,
+    open_support=True,
+    log_mass=_inverse_gamma_mass,
+    draw=lambda rng, size, p: p.scale / rng.standard_gamma(p.shape, size),
+)
+UNIFORM = Family(
+    "Uniform",
+    "lower, upper",
+    lambda _, p: -log(p.upper - p.lower),
+    valid=lambda p: p.lower < p.upper,
+    support=lambda p: (p.lower, p.upper),
+    log_mass=lambda lower, upper, p: log(
+        ((p.upper if upper is None else upper) - (p.lower if lower is None else lower)) / (p.upper - p.lower)
+    ),
+    draw=lambda rng, size, p: rng.uniform(p.lower, p.upper, size),
+)
+
+
+def _beta_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
+    if lower is not None and upper is None:
+        # Mirrored, because floats are dense near 0 and a spike at 1 would be lost to rounding.
+        return integrated_log_mass(BETA, SimpleNamespace(a=p.b, b=p.a), (None, 1 - lower))
+    return integrated_log_mass(BETA, p, (lower, upper))
+
+
+def log_beta(a: Op, b: Op) -> Op:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+BETA: Family = Family(
+    "Beta",
+    "a, b",
+    lambda x, p: (p.a - 1) * log(x) + (p.b - 1) * log1m(x) - log_beta(p.a, p.b),
+    valid=lambda p: (p.a > 0) & (p.b > 0),
+    support=lambda _: (ZERO, ONE),
+    open_support=True,
+    log_mass=_beta_mass,
+    draw=lambda rng, size, p: rng.beta(p.a, p.b, size),
+)
+VON_MISES = Family(
+    "VonMises",
+    "mean, concentration",
+    lambda x, p: (
+        p.concentration * (apply("cos", x - p.mean) - 1) - log(apply("i0e", p.concentration)) - 2 * LOG_SQRT_2PI
+    ),
+    valid=lambda p: p.concentration >= 0,
+    support=lambda _: (as_op(-math.pi), as_op(math.pi)),
+    draw=lambda rng, size, p: rng.vonmises(p.mean, p.concentration, size),
+)
+
+
+def _wald_log_density(x: Op, p: Parameters) -> Op:
+    time = x - p.shift
+    return log(p.boundary) - LOG_SQRT_2PI - 1.5 * apply("log", time) - square(p.boundary - p.drift * time) / (2 * time)
+
+
+SHIFTED_WALD = Family(
+    "ShiftedWald",
+    "drift=, boundary=, shift=",
+    _wald_log_density,
+    valid=lambda p: (p.drift > 0) & (p.boundary > 0),
+    support=lambda p: (p.shift, None),
+    open_support=True,
+    draw=lambda rng, size, p: p.shift + rng.wald(p.boundary / p.drift, p.boundary**2, size),
+)
+EX_GAUSSIAN = Family(
+    "ExGaussian",
+    "mu=, sigma=, tau=",
+    lambda x, p: (
+        0.5 * square(p.sigma / p.tau) - log(p.tau) + (p.mu - x) / p.tau + log_phi((x - p.mu) / p.sigma - p.sigma / p.tau)
+    ),
+    valid=lambda p: (p.sigma > 0) & (p.tau > 0),
+    draw=lambda rng, size, p: rng.normal(p.mu, p.sigma, size) + rng.exponential(p.tau, size),
+)
+
+FAMILIES = (
+    *(NORMAL, CAUCHY, STUDENT_T, LOGISTIC),
+    *(HALF_NORMAL, HALF_CAUCHY, EXPONENTIAL, GAMMA, INVERSE_GAMMA, CHI_SQUARED, LOG_NORMAL, WEIBULL),
+    *(UNIFORM, BETA, VON_MISES, SHIFTED_WALD, EX_GAUSSIAN),
+)

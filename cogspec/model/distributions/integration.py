@@ -1,0 +1,146 @@
+"""The probability of an interval under any density, as array operations that can be differentiated."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cogspec.errors import InputError
+from cogspec.ir import shapes
+from cogspec.ir.core import Op, apply, as_op, const
+from cogspec.ir.functions import (
+    exp,
+    floor,
+    is_finite_number,
+    log,
+    log1mexp,
+    logistic,
+    logsumexp_first,
+    maximum,
+    minimum,
+    softplus,
+    stop_gradient,
+    where,
+)
+from cogspec.model.distributions.family import Family, Interval, Parameters
+
+MOST_TERMS = 100_000
+
+_REACH = 12.0  # sinh(12) is 81,000 e-folds, enough for Gamma(0.001, 0.001)
+_ZOOMS = 3
+_ZOOM_POINTS = 96
+_POINTS = 400
+_NEGLIGIBLE = 36.0
+_TAIL_TERMS = 400
+
+
+def constrain(free: Op, bounds: Interval) -> tuple[Op, Op]:
+    """Maps the real line onto the interval, in order. Returns the value and the log of the map's slope."""
+    lower, upper = bounds
+    if lower is not None and upper is not None:
+        return lower + (upper - lower) * logistic(free), log(upper - lower) - softplus(free) - softplus(-free)
+    if lower is not None:
+        return lower + exp(free), free
+    return (free, as_op(0.0)) if upper is None else (upper - exp(-free), -free)
+
+
+def _rank(p: Parameters, bounds: Interval) -> int:
+    return max((len(op.shape) for op in (*vars(p).values(), *bounds) if op is not None), default=0)
+
+
+def _counting(count: int, rank: int) -> Op:
+    return const(np.arange(count, dtype=float).reshape(count, *(1,) * rank))
+
+
+def _or_support(family: Family, p: Parameters, bounds: Interval) -> Interval:
+    (lower, upper), (least, most) = bounds, family.support(p)
+    return least if lower is None else lower, most if upper is None else upper
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Evenly spaced nodes along a first axis, in a coordinate where the integrand dies away at both ends."""
+
+    family: Family
+    p: Parameters
+    bounds: Interval
+    start: Op
+    step: Op
+    count: int
+
+    def value_at(self, coordinate: Op) -> tuple[Op, Op]:
+        """The distribution's value at a coordinate, and the log slope there."""
+        grow, shrink = exp(coordinate), exp(-coordinate)
+        free, slope = 0.5 * (grow - shrink), apply("log", 0.5 * (grow + shrink))
+        if all(bound is None for bound in self.bounds):
+            # One sinh, scaled, covers the whole line: a second would only thin the nodes.
+            grow, shrink = exp(4 * coordinate), exp(-4 * coordinate)
+            return 0.5 * (grow - shrink), apply("log", 2 * (grow + shrink))
+        value, inner = constrain(free, self.bounds)
+        return value, slope + inner
+
+    @property
+    def nodes(self) -> Op:
+        return self.start + self.step * _counting(self.count, _rank(self.p, self.bounds))
+
+    @property
+    def log_terms(self) -> Op:
+        value, slope = self.value_at(self.nodes)
+        terms = self.family.log_density(value, self.p) + slope
+        return where(is_finite_number(terms), terms, -math.inf)
+
+    def zoomed(self, count: int) -> "Grid":
+        """A grid over just the stretch that holds the mass, so that any location and scale is resolved."""
+        terms = stop_gradient(self.log_terms)
+        matters = terms >= shapes.max_first(terms) - _NEGLIGIBLE
+        nodes = shapes.broadcast(self.nodes, terms.shape)
+        first = -shapes.max_first(where(matters, -nodes, -math.inf)) - self.step
+        last = shapes.max_first(where(matters, nodes, -math.inf)) + self.step
+        return Grid(self.family, self.p, self.bounds, first, (last - first) / (count - 1), count)
+
+
+def grid_over(family: Family, p: Parameters, bounds: Interval, count: int = _POINTS) -> Grid:
+    step = as_op(2 * _REACH / (_ZOOM_POINTS - 1))
+    grid = Grid(family, p, _or_support(family, p, bounds), as_op(-_REACH), step, _ZOOM_POINTS)
+    for _ in range(_ZOOMS - 1):
+        grid = grid.zoomed(_ZOOM_POINTS)
+    return grid.zoomed(count)
+
+
+def integrated_log_mass(family: Family, p: Parameters, bounds: Interval) -> Op:
+    """The trapezoid rule, whose error falls exponentially in such a coordinate."""
+    grid = grid_over(family, p, bounds)
+    return logsumexp_first(grid.log_terms) + apply("log", grid.step)
+
+
+def log_terms_from(family: Family, p: Parameters, first: Op, last: Op | None, count: int) -> Op:
+    """The log probabilities of `count` successive whole numbers along a first axis; -inf beyond `last`."""
+    values = first + _counting(count, _rank(p, (first, last)))
+    if last is None:
+        return shapes.along(family.log_density(values, p), count, len(values.shape) - 1)
+    terms = where(values <= last, family.log_density(minimum(values, maximum(first, last)), p), -math.inf)
+    return shapes.along(terms, count, len(values.shape) - 1)
+
+
+def _finite_sum(family: Family, p: Parameters, first: Op, last: Op) -> Op:
+    width = (last - first).range[1]
+    if not width < MOST_TERMS:
+        raise InputError(
+            f"the probability of this range of {family.name} is a sum of over {MOST_TERMS:,} terms, or has no limit",
+            hint="bounds on counts must be data, or nodes with a bounded prior",
+        )
+    return logsumexp_first(log_terms_from(family, p, first, last, max(1, int(width) + 1)))
+
+
+def summed_log_mass(family: Family, p: Parameters, bounds: Interval) -> Op:
+    lower, upper = _or_support(family, p, bounds)
+    if lower is None:
+        raise InputError(f"{family.name} needs a lower bound to be summed over a range")
+    first = -floor(-lower)
+    if upper is not None:
+        return _finite_sum(family, p, first, floor(upper))
+    tail = logsumexp_first(log_terms_from(family, p, first, None, _TAIL_TERMS))
+    below = summed_log_mass(family, p, (None, first - 1))
+    # One minus the rest is exact until the tail is tiny, and by then the tail's own terms fall fast.
+    is_tiny = below > -1e-7
+    return where(is_tiny, tail, log1mexp(where(is_tiny, -1.0, below)))
