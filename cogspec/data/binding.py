@@ -63,12 +63,16 @@ def _observe(reader: LevelReader, node: Node, table: Table | None) -> Observatio
         with blame(reading.expression.position):
             rows, coordinates = _rows_and_cells(reader, node, table, reading)
             values = _values(reader, node, table, reading, coordinates if table is None else {})[rows]
-            positions = _positions(reader, node, {plate: levels[rows] for plate, levels in coordinates.items()}, rows, values, table)
+            positions = _positions(
+                reader, node, {plate: levels[rows] for plate, levels in coordinates.items()}, rows, values, table
+            )
             _store(reader, node, found, *positions)
     return found
 
 
-def _rows_and_cells(reader: LevelReader, node: Node, table: Table | None, reading: Reading) -> tuple[Array, dict[str, Array]]:
+def _rows_and_cells(
+    reader: LevelReader, node: Node, table: Table | None, reading: Reading
+) -> tuple[Array, dict[str, Array]]:
     """The rows that the reading applies to, and every row's level on the plates that the table tells."""
     layout = reader.layout
     if table is None:

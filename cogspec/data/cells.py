@@ -125,7 +125,9 @@ class Layout:
                     )
                 old = np.repeat(np.arange(counts.size), counts)
                 levels = grouping.members[np.arange(size) - (np.cumsum(counts) - counts)[old], columns[old]]
-                coordinates = {name: known[old] for name, known in coordinates.items()} | self.with_ancestors(plate, levels)
+                coordinates = {name: known[old] for name, known in coordinates.items()} | self.with_ancestors(
+                    plate, levels
+                )
             self._domains[axes] = Domain(self, axes, coordinates, size)
         return self._domains[axes]
 

@@ -91,7 +91,10 @@ class Rows:
                     return np.array(_CONSTANTS[tree.name])
                 case syntax.Conditional():
                     condition = self.numbers(tree.condition)
-                    then, otherwise = self._where(condition != 0, tree.then), self._where(condition == 0, tree.otherwise)
+                    then, otherwise = (
+                        self._where(condition != 0, tree.then),
+                        self._where(condition == 0, tree.otherwise),
+                    )
                     return np.where(np.isnan(condition), np.nan, np.where(condition != 0, then, otherwise))
                 case syntax.Operation():
                     return self._operation(tree)
@@ -105,7 +108,9 @@ class Rows:
         try:
             return self.numbers(tree)
         except InputError:
-            summarises = any(isinstance(part, syntax.Call) and part.function in _SUMMARIES for part in syntax.walk(tree))
+            summarises = any(
+                isinstance(part, syntax.Call) and part.function in _SUMMARIES for part in syntax.walk(tree)
+            )
             if self.table is None or summarises or not wanted.ndim or wanted.all():
                 raise
             values = np.full(len(self.table), np.nan)
@@ -117,7 +122,9 @@ class Rows:
             deciding = float(tree.operator == "or")
             left = _truth(self.numbers(tree.operands[0]))
             right = _truth(self._where(left != deciding, tree.operands[1]))
-            return np.where((left == deciding) | (right == deciding), deciding, left * right if not deciding else left + right)
+            return np.where(
+                (left == deciding) | (right == deciding), deciding, left * right if not deciding else left + right
+            )
         if tree.operator in ("==", "!=") and self._compares_text(tree):
             left, right, _ = _on_one_list(*map(self.labels, tree.operands))
             return np.where((left < 0) | (right < 0), np.nan, (left == right) == (tree.operator == "=="))
@@ -157,7 +164,9 @@ class Rows:
                 raise InputError(f"there are too few values to take their {name}")
             return np.asarray(_SUMMARIES[name](present))
         if FUNCTIONS.get(name) != len(values):
-            hint = 'write column("a header")' if name == "column" else hint_for(name, [*FUNCTIONS, *_SUMMARIES, "missing"])
+            hint = (
+                'write column("a header")' if name == "column" else hint_for(name, [*FUNCTIONS, *_SUMMARIES, "missing"])
+            )
             raise InputError(f"there is no function {name} of {len(values)} arguments for data", hint=hint)
         return self._apply(name, [self.numbers(value) for value in values])
 

@@ -53,7 +53,9 @@ class LevelReader:
             self._row_levels[id(table), name] = levels
         return self._row_levels[id(table), name]
 
-    def named(self, name: str, labels: Labels, table: Table | None, what: str, known: Coordinates | None = None) -> Array:
+    def named(
+        self, name: str, labels: Labels, table: Table | None, what: str, known: Coordinates | None = None
+    ) -> Array:
         """The levels that labels name, in the rows of the table."""
         levels, ancestors = self.layout.levels[name], self.graph.plates[name].ancestors
         given, spelled = labels
@@ -68,13 +70,17 @@ class LevelReader:
         elif len(levels) == levels.label_count:
             found = np.append(np.argsort(levels.codes), -1)[codes]
         else:
-            raise InputError(f"{what} does not identify a level of {name}, whose labels repeat across {listing(ancestors)}")
+            raise InputError(
+                f"{what} does not identify a level of {name}, whose labels repeat across {listing(ancestors)}"
+            )
         if (unknown := (found < 0) & (given >= 0)).any():
             row = int(np.argmax(unknown))
             label = spelled[np.broadcast_to(given, unknown.shape).flat[row]]
             place = f" at {table.locate(row)}" if table else ""
             if levels.code_of(label) >= 0:
-                raise InputError(f"{what} is '{label}'{place}, which is not a level of {name} within {listing(ancestors)} there")
+                raise InputError(
+                    f"{what} is '{label}'{place}, which is not a level of {name} within {listing(ancestors)} there"
+                )
             shown = f"1 to {levels.label_count}" if levels.labels is None else listing(levels.labels)
             hint = suggest(label, levels.labels or ()) or f"its labels are {shown}; `labels:` can list others"
             raise InputError(f"{what} is '{label}'{place}, which is not a level of {name}", hint=hint)
@@ -87,7 +93,9 @@ class LevelReader:
             parents = self.layout.domain(plate.ancestors)
             count = plate.size or len(plate.labels or ())
             if count * parents.size > MOST_CELLS:
-                raise InputError(f"plate {plate.name} has {count * parents.size:,} levels, and the limit is {MOST_CELLS:,}")
+                raise InputError(
+                    f"plate {plate.name} has {count * parents.size:,} levels, and the limit is {MOST_CELLS:,}"
+                )
             repeated = {name: np.repeat(levels, count) for name, levels in parents.coordinates.items()}
             return Levels(plate.labels, np.tile(np.arange(count), parents.size), repeated)
         return self._of_columns(plate)
@@ -97,20 +105,26 @@ class LevelReader:
         for name in self.graph.plates.innermost(plate.ancestors):
             if (levels := self.at_rows(table, name)) is None:
                 return None
-            parents |= {key: np.where(levels < 0, -1, of) for key, of in self.layout.with_ancestors(name, levels).items()}
+            parents |= {
+                key: np.where(levels < 0, -1, of) for key, of in self.layout.with_ancestors(name, levels).items()
+            }
         return {name: parents[name] for name in plate.ancestors}
 
     def _of_rows(self, plate: Plate) -> Levels:
         on_plate = [node for node in self.graph.nodes.values() if plate.name in self.graph.plates.closure(node.plates)]
         tables = list({id(table): table for node in on_plate if (table := self.read_by.get(node.name))}.values())
         if len(tables := tables or self.tables) != 1:
-            found = f"its nodes read {' and '.join(table.name for table in tables)}" if tables else "the spec has no data"
+            found = (
+                f"its nodes read {' and '.join(table.name for table in tables)}" if tables else "the spec has no data"
+            )
             raise InputError(f"plate {plate.name} is the rows of one source, but {found}")
         table = self._row_tables[plate.name] = tables[0]
         if (parents := self._parents_at_rows(plate, table)) is None:
             absent = [self.graph.plates[a].column or a for a in plate.ancestors if self.at_rows(table, a) is None]
             hint = suggest(absent[0], table.headers) or f"the columns are {listing(table.headers, 20)}"
-            raise InputError(f"plate {plate.name} is within {absent[0]}, but {table.name} has no such column", hint=hint)
+            raise InputError(
+                f"plate {plate.name} is within {absent[0]}, but {table.name} has no such column", hint=hint
+            )
         for name, levels in parents.items():
             if (levels < 0).any():
                 hint = f"fill it in, or drop such rows with `where: not missing({self.graph.plates[name].column})`"
@@ -124,7 +138,10 @@ class LevelReader:
         labels = list(dict.fromkeys(label for _, (_, spelled) in sightings for label in spelled))
         if not labels:
             headers = [header for table in self.tables for header in table.headers]
-            hint = suggest(str(plate.column), headers) or "name its column with `column:`, or give it labels, a size or rows: true"
+            hint = (
+                suggest(str(plate.column), headers)
+                or "name its column with `column:`, or give it labels, a size or rows: true"
+            )
             where = " or ".join(table.name for table in self.tables) or "the data, of which the spec has none"
             raise InputError(f"plate {plate.name} finds no values in a column {plate.column} of {where}", hint=hint)
         is_numeric = not np.isnan(list(map(label_number, labels))).any()
@@ -139,10 +156,14 @@ class LevelReader:
                 rows = np.stack([*parents.values(), np.array([*map(code_of.get, spelled), -1])[given]])
                 found.append(rows[:, (rows >= 0).all(axis=0)])
         if not found:
-            raise InputError(f"plate {plate.name} is within {listing(plate.ancestors)}, but no source has all their columns")
+            raise InputError(
+                f"plate {plate.name} is within {listing(plate.ancestors)}, but no source has all their columns"
+            )
         *of_parents, codes = np.concatenate(found, axis=1)
         parents = dict(zip(plate.ancestors, of_parents, strict=True))
-        first, _ = keys.distinct(self.layout.key(self.graph.plates.innermost(plate.ancestors), parents) * len(labels) + codes)
+        first, _ = keys.distinct(
+            self.layout.key(self.graph.plates.innermost(plate.ancestors), parents) * len(labels) + codes
+        )
         return Levels(tuple(labels), codes[first], {name: of[first] for name, of in parents.items()}, is_numeric)
 
     def _named_by_nodes(self, plate: Plate) -> list[tuple[Table, Labels]]:
@@ -150,6 +171,8 @@ class LevelReader:
         return [
             (table, Rows(table).labels(reading.expression))
             for node in self.graph.nodes.values()
-            if node.level_of and self.graph.plates[node.level_of].base == plate.name and (table := self.read_by.get(node.name))
+            if node.level_of
+            and self.graph.plates[node.level_of].base == plate.name
+            and (table := self.read_by.get(node.name))
             for reading in node.readings
         ]

@@ -43,15 +43,21 @@ def _filtered(table: Table, spec: Spec, where: str, path: tuple[str | int, ...],
     kept = np.flatnonzero((truth != 0) & ~np.isnan(truth))
     if not kept.size:
         hint = "check the units and the spelling of labels"
-        raise InputError(f"`where: {where}` keeps none of the {len(table):,} rows of {table.name}", tree.position, hint=hint)
+        raise InputError(
+            f"`where: {where}` keeps none of the {len(table):,} rows of {table.name}", tree.position, hint=hint
+        )
     undecided = int(np.isnan(truth).sum())
     reason = f" ({undecided:,} for a missing value)" if undecided else ""
-    notes.append(f"{table.name}: where kept {kept.size:,} of {len(table):,} rows and dropped {len(table) - kept.size:,}{reason}")
+    notes.append(
+        f"{table.name}: where kept {kept.size:,} of {len(table):,} rows and dropped {len(table) - kept.size:,}{reason}"
+    )
     return table.take(kept)
 
 
 def columns_read(graph: Graph, node: Node) -> list[str]:
-    return list(dict.fromkeys(name for reading in node.readings for name in columns_in(reading.expression, graph.plates)))
+    return list(
+        dict.fromkeys(name for reading in node.readings for name in columns_in(reading.expression, graph.plates))
+    )
 
 
 def table_of(graph: Graph, node: Node, tables: list[Table]) -> Table | None:
@@ -66,7 +72,9 @@ def table_of(graph: Graph, node: Node, tables: list[Table]) -> Table | None:
         absent = [column for column in columns if not any(table.has(column) for table in tables)]
         names = " or ".join(table.name for table in tables)
         if not absent:
-            raise InputError(f"no one source has all of {listing(columns)}", hint="combine them in a deterministic node")
+            raise InputError(
+                f"no one source has all of {listing(columns)}", hint="combine them in a deterministic node"
+            )
         hint = suggest(absent[0], headers) or f"the columns are {listing(headers, 20)}"
         if absent[0] in graph.nodes and absent[0] != node.name:
             hint = "observed reads columns, not nodes; " + hint

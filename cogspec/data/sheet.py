@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from cogspec.data import arrays
 from cogspec.data.numerals import Notation
-from cogspec.spec.labels import canonical_label
 from cogspec.errors import InputError, listing, suggest
+from cogspec.spec.labels import canonical_label
 
 MISSING_CODES = frozenset({"", "NA", "NaN", "?"})
 

@@ -27,7 +27,14 @@ class Op:
     def __init__(
         self, name: str, args: tuple["Op", ...], attrs: tuple[Any, ...], shape: Shape, is_bool: bool, bounds: Range
     ) -> None:
-        self.name, self.args, self.attrs, self.shape, self.is_bool, self.range = name, args, attrs, shape, is_bool, bounds
+        self.name, self.args, self.attrs, self.shape, self.is_bool, self.range = (
+            name,
+            args,
+            attrs,
+            shape,
+            is_bool,
+            bounds,
+        )
 
     @property
     def size(self) -> int:

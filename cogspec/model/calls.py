@@ -21,7 +21,9 @@ def resolve_dist(scope: Scope, tree: Syntax, known: Mapping[str, Signature]) -> 
             then, otherwise = (resolve_dist(scope, branch, known) for branch in (tree.then, tree.otherwise))
             return terms.choose(scope.number(tree.condition), then, otherwise)
         if not isinstance(tree, syntax.Call):
-            raise InputError("dist must name a distribution with its arguments", hint="an expression goes under deterministic:")
+            raise InputError(
+                "dist must name a distribution with its arguments", hint="an expression goes under deterministic:"
+            )
         if tree.function not in known:
             hint = hint_for(tree.function, known) or "you can define it under distributions:"
             raise InputError(f"there is no distribution {tree.function}", hint=hint)
@@ -62,11 +64,15 @@ def _match(family: Signature, tree: syntax.Call) -> dict[str, Syntax]:
         filled[slot] = (slot.positional, value)
     for slot in open_slots:
         if not slot.optional:
-            raise InputError(f"{family.name} lacks its argument {' or '.join(slot.names)}", hint=f"it is written {family}")
+            raise InputError(
+                f"{family.name} lacks its argument {' or '.join(slot.names)}", hint=f"it is written {family}"
+            )
     return dict(filled[slot] for slot in family.slots if slot in filled)
 
 
-def _over_plate(scope: Scope, family: Signature, arguments: dict[str, Term], over: tuple[str, ...], tree: Syntax) -> Term:
+def _over_plate(
+    scope: Scope, family: Signature, arguments: dict[str, Term], over: tuple[str, ...], tree: Syntax
+) -> Term:
     plates = scope.plates
     if family is vectors.LKJ:
         if len(set(over)) != 2 or len(over) != 2 or not scope.same_levels(*over):
@@ -106,7 +112,9 @@ def _categorical(scope: Scope, arguments: dict[str, Term], direction: Direction)
         cumulative = arguments["cumulative"]
         cuts = scope.plates.innermost(cumulative.plates - scope.own_plates)
         if len(cuts) != 1 or over in cumulative.plates:
-            raise InputError(f"cumulative= must vary over one plate that the node does not list, one level shorter than {over}")
+            raise InputError(
+                f"cumulative= must vary over one plate that the node does not list, one level shorter than {over}"
+            )
         plates = cumulative.plates - set(cuts) | scope.plates.closure([over])
         p = terms.Increments(plates, None, cumulative, cuts[0], over, direction.position)
     else:

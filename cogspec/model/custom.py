@@ -30,7 +30,9 @@ def custom_family(spec: Spec, name: str) -> Family:
         scope = Scope(Plates(), visible, lambda node, place: terms.NodeValue(frozenset(), None, node, place))
         term = scope.number(spec.expression(text, "distributions", name, *path))
         if any(isinstance(part, terms.IsMissing) for part in terms.walk(term)):
-            raise InputError("missing() has no meaning in a distribution", spec.places.value("distributions", name, *path))
+            raise InputError(
+                "missing() has no meaning in a distribution", spec.places.value("distributions", name, *path)
+            )
         return term
 
     logpdf = resolve(entry.logpdf, names, "logpdf")

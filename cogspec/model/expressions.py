@@ -55,7 +55,9 @@ class Scope:
                 case syntax.Call():
                     return self._call(tree)
                 case syntax.Quoted():
-                    raise InputError(f'the label "{tree.text}" is not a number', hint="compare it with a level, or index by it")
+                    raise InputError(
+                        f'the label "{tree.text}" is not a number', hint="compare it with a level, or index by it"
+                    )
             raise InputError("a list is not a value", hint="put the values on a plate, as a mapping from its labels")
 
     def number(self, tree: Syntax) -> Term:
@@ -67,7 +69,9 @@ class Scope:
     def level(self, tree: Syntax, plate: str) -> Term:
         """The expression as a level of `plate`, so that numbers and quoted text are its labels."""
         if isinstance(tree, syntax.Conditional):
-            return terms.choose(self.number(tree.condition), self.level(tree.then, plate), self.level(tree.otherwise, plate))
+            return terms.choose(
+                self.number(tree.condition), self.level(tree.then, plate), self.level(tree.otherwise, plate)
+            )
         if (label := label_in(tree)) is not None:
             self.require_label(plate, label, tree.position)
             return terms.NamedLevel(frozenset(self.plates[plate].ancestors), plate, label, tree.position)
@@ -135,7 +139,9 @@ class Scope:
 
     def _call(self, tree: syntax.Call) -> Term:
         name, arguments = tree.function, tree.arguments
-        if name in along.FUNCTIONS and not (name in FUNCTIONS and len(arguments) > 1 and not any(a.name for a in arguments)):
+        if name in along.FUNCTIONS and not (
+            name in FUNCTIONS and len(arguments) > 1 and not any(a.name for a in arguments)
+        ):
             return along.resolve(self, tree)
         if name == "missing":
             subject = self.term(arguments[0].value) if len(arguments) == 1 else None
@@ -147,5 +153,7 @@ class Scope:
         if name not in FUNCTIONS:
             raise InputError(f"there is no function {name}", hint=hint_for(name, [*FUNCTIONS, *along.FUNCTIONS]))
         if len(arguments) != FUNCTIONS[name] or any(argument.name for argument in arguments):
-            raise InputError(f"{name} takes {'two unnamed arguments' if FUNCTIONS[name] == 2 else 'one unnamed argument'}")
+            raise InputError(
+                f"{name} takes {'two unnamed arguments' if FUNCTIONS[name] == 2 else 'one unnamed argument'}"
+            )
         return call(name, *(self.number(argument.value) for argument in arguments))

@@ -34,7 +34,9 @@ class Plate:
 
     def declares(self, label: str) -> bool:
         if self.size is not None:
-            return label.isascii() and label.isdigit() and label[0] != "0" and len(label) < 12 and int(label) <= self.size
+            return (
+                label.isascii() and label.isdigit() and label[0] != "0" and len(label) < 12 and int(label) <= self.size
+            )
         return label in (self.labels or ())
 
 
@@ -83,14 +85,18 @@ def _resolve(spec: Spec, name: str, plates: Plates, waiting: tuple[str, ...]) ->
     if name in waiting:
         raise InputError(f"plates are defined by each other in a loop: {' -> '.join((*waiting, name))}", place)
     if not is_name(name):
-        raise InputError(f"'{name}' cannot name a plate", place, hint="use letters, digits and _, and column: for a header")
+        raise InputError(
+            f"'{name}' cannot name a plate", place, hint="use letters, digits and _, and column: for a header"
+        )
     forms = [key for key in ("labels", "size", "same_as", "rows") if getattr(entry, key)]
     forms += ["within"] * bool(entry.same_as and entry.within) + ["column"] * bool(entry.rows and entry.column)
     if len(forms) > 1:
         raise InputError(f"plate {name} has both {forms[0]} and {forms[1]}; it takes one of them", place)
     column = None if entry.rows else entry.column or name
     with blame(spec.places.value("plates", name, "same_as" if entry.same_as else "within")):
-        related = [_resolve(spec, other, plates, (*waiting, name)) for other in entry.within or filter(None, [entry.same_as])]
+        related = [
+            _resolve(spec, other, plates, (*waiting, name)) for other in entry.within or filter(None, [entry.same_as])
+        ]
     if entry.same_as:
         twin = related[0]
         plate = Plate(name, place, twin.base, twin.ancestors, column, twin.labels, twin.size)

@@ -132,9 +132,11 @@ class _Builder:
         with blame(self.spec.places.value("nodes", node.name, key)):
             if not fits or len(cases) < max(1, len(given)):
                 hint = f"its plates are {listing(candidates)}" if candidates else "list the plate under plates:"
-                raise InputError(f"the keys {listing(given)} are not distinct labels of one of the node's plates", hint=hint)
+                raise InputError(
+                    f"the keys {listing(given)} are not distinct labels of one of the node's plates", hint=hint
+                )
             if len(fits) > 1 and (self.scope.data_labels or self.plates[fits[0]].is_declared):
-                hint = f"write a condition, such as a if {fits[0]} == \"{next(iter(cases))}\" else b"
+                hint = f'write a condition, such as a if {fits[0]} == "{next(iter(cases))}" else b'
                 raise InputError(f"the keys are labels of both {fits[0]} and {fits[1]}", hint=hint)
         return fits[-1], cases
 

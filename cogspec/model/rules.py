@@ -73,7 +73,9 @@ def check_node(node: Node, plates: Plates) -> None:
         raise InputError(f"its value is one level of {node.level_of}, so it does not list that plate", hint=hint)
     if outer := [plate for plate in node.joint_plates if plate not in node.plates]:
         raise InputError(f"{outer[0]} must be one of the node's own plates, with none of the others nested in it")
-    conditions = [term.condition for term in terms.walk(*node.terms) if isinstance(term, terms.Choose) and terms.draws_of(term)]
+    conditions = [
+        term.condition for term in terms.walk(*node.terms) if isinstance(term, terms.Choose) and terms.draws_of(term)
+    ]
     if terms.varying(*conditions).intersection(node.joint_plates):
         raise InputError(f"one distribution covers the whole of {node.joint_plates[0]}, so it cannot change along it")
     if node.ordered:

@@ -33,7 +33,9 @@ class Frame:
         return Frame(self.layout, self.coordinates | coordinates, rank or self.rank, self.states, self.gate)
 
     def gated(self, gate: Op) -> "Frame":
-        return Frame(self.layout, self.coordinates, self.rank, self.states, gate if self.gate is None else self.gate & gate)
+        return Frame(
+            self.layout, self.coordinates, self.rank, self.states, gate if self.gate is None else self.gate & gate
+        )
 
     def at(self, plate: str, levels: Array, rank: int | None = None) -> "Frame":
         return self.moved(self.layout.with_ancestors(plate, levels), rank)
@@ -41,7 +43,9 @@ class Frame:
     def members(self, plate: str, by: tuple[str, ...]) -> Array:
         """The plate's levels within each cell's group, along a new first axis and padded with -1."""
         groups = self.layout.group_of(plate, by, self.coordinates)
-        members = self.layout.grouping(plate, by).members[:, groups.reshape((1,) * (self.rank - groups.ndim) + groups.shape)]
+        members = self.layout.grouping(plate, by).members[
+            :, groups.reshape((1,) * (self.rank - groups.ndim) + groups.shape)
+        ]
         return members[: max(1, int((members >= 0).any(axis=tuple(range(1, members.ndim))).sum()))]
 
     def across(self, plate: str, by: tuple[str, ...]) -> tuple["Frame", Array]:

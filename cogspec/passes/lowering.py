@@ -102,7 +102,9 @@ class Lowerer:
             case terms.IsMissing():
                 if term.node not in self.dataset.observed:
                     raise InputError(f"missing({term.node}) needs an observed node")
-                return compact(np.isnan(self.dataset.observed[term.node].values)[self._positions(term.node, frame, None)])
+                return compact(
+                    np.isnan(self.dataset.observed[term.node].values)[self._positions(term.node, frame, None)]
+                )
             case terms.Pick():
                 return self._pick(term, frame)
             case terms.Previous():
@@ -141,7 +143,9 @@ class Lowerer:
                 hint = f"fill it in, drop the row with `where`, or give {node.name} a dist so that it is inferred"
                 raise InputError(f"the input {cell} is missing, and is needed here", term.position, hint=hint)
             return compact(values)
-        self.requested.setdefault(node.name, np.zeros(self.dataset.domain(node.name).size, dtype=bool))[positions] = True
+        self.requested.setdefault(node.name, np.zeros(self.dataset.domain(node.name).size, dtype=bool))[positions] = (
+            True
+        )
         if node.name in self.known and not np.isnan(values := self.known[node.name][positions]).any():
             return compact(values)
         if states := self.states.get(node.name):
@@ -150,7 +154,11 @@ class Lowerer:
         return value if frame.gate is None else gated(frame.gate, value)
 
     def choose(
-        self, term: terms.Choose, frame: Frame, lower: Callable[[Term, Frame], Op], axes: Callable[[Term], Collection[str]]
+        self,
+        term: terms.Choose,
+        frame: Frame,
+        lower: Callable[[Term, Frame], Op],
+        axes: Callable[[Term], Collection[str]],
     ) -> Op:
         """A conditional, in which the branch not taken affects neither the value nor the gradient."""
         condition = as_truth(self.lower(term.condition, frame))
@@ -188,7 +196,9 @@ class Lowerer:
 
     def _named_level(self, term: terms.NamedLevel, frame: Frame) -> Op:
         plate = str(term.level_of)
-        found = self.layout.level_with_code(plate, np.array(self.layout.levels[plate].code_of(term.label)), frame.coordinates)
+        found = self.layout.level_with_code(
+            plate, np.array(self.layout.levels[plate].code_of(term.label)), frame.coordinates
+        )
         if (found < 0).any():
             everywhere = " within every one of its parents" if self.layout.plates[plate].ancestors else ""
             raise InputError(f"plate {plate} has no level '{term.label}'{everywhere}", term.position)

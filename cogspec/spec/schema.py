@@ -125,7 +125,9 @@ class Sampling(Section):
     target_accept: float | None = Field(None, gt=0, lt=1, description="NUTS's target acceptance rate.")
 
 
-type Sources = Annotated[list[Source], BeforeValidator(_as_sources, json_schema_input_type=list[Source | str] | Source | str)]
+type Sources = Annotated[
+    list[Source], BeforeValidator(_as_sources, json_schema_input_type=list[Source | str] | Source | str)
+]
 type PlateEntry = Annotated[PlateSpec, BeforeValidator(_empty_if_null, json_schema_input_type=PlateSpec | None)]
 
 

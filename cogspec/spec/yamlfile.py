@@ -19,7 +19,9 @@ type KeyPath = tuple[str | int, ...]
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
-_QUOTING_HINT = "put quotes round text that holds ': ' or ' #', starts with a symbol, or has a comma or bracket in {...}"
+_QUOTING_HINT = (
+    "put quotes round text that holds ': ' or ' #', starts with a symbol, or has a comma or bracket in {...}"
+)
 
 
 @dataclass

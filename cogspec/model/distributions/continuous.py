@@ -276,7 +276,10 @@ EX_GAUSSIAN = Family(
     "ExGaussian",
     "mu=, sigma=, tau=",
     lambda x, p: (
-        0.5 * square(p.sigma / p.tau) - log(p.tau) + (p.mu - x) / p.tau + log_phi((x - p.mu) / p.sigma - p.sigma / p.tau)
+        0.5 * square(p.sigma / p.tau)
+        - log(p.tau)
+        + (p.mu - x) / p.tau
+        + log_phi((x - p.mu) / p.sigma - p.sigma / p.tau)
     ),
     valid=lambda p: (p.sigma > 0) & (p.tau > 0),
     draw=lambda rng, size, p: rng.normal(p.mu, p.sigma, size) + rng.exponential(p.tau, size),

@@ -77,7 +77,8 @@ class Scalar:
     def _plain_log_mass(self, bounds: Interval) -> Op:
         support = self.family.support(self.p)
         lower, upper = (
-            None if bound is natural else bound for bound, natural in zip(intersect(support, bounds), support, strict=True)
+            None if bound is natural else bound
+            for bound, natural in zip(intersect(support, bounds), support, strict=True)
         )
         if lower is None and upper is None:
             return as_op(0.0)
