@@ -15,8 +15,9 @@ import yaml
 from numpy.testing import assert_array_equal
 
 from cogspec.data.sources import read_source
-from cogspec.data.table import canonical_label, stack
+from cogspec.data.table import stack
 from cogspec.errors import InputError
+from cogspec.spec.labels import canonical_label
 from cogspec.spec.schema import Source
 
 nan = np.nan

@@ -142,7 +142,8 @@ def _positions(
         hint = f"add a column {column}, name one with `column:`, or make the plate {{rows: true}}" if column else None
         raise InputError(f"{table.name} does not say which {untold} each row belongs to", hint=hint)
     source = np.full(told.size, -1)
-    source[cells[present := ~np.isnan(values)]] = np.flatnonzero(present)
+    present = np.flatnonzero(~np.isnan(values))
+    source[cells[present]] = present
     source = np.broadcast_to(source[told.position(domain.coordinates)], domain.size)
     return np.flatnonzero(source >= 0), rows[source[source >= 0]], values[source[source >= 0]]
 

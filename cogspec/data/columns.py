@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from cogspec.spec.syntax import Syntax
 type Labels = tuple[Array, list[str]]
 """Each row's place in a list of labels, or -1 if it is missing."""
 
-_SUMMARIES: dict[str, Callable[[Array], Array]] = {
+_SUMMARIES: dict[str, Callable[[Array], Any]] = {
     "sum": np.sum,
     "mean": np.mean,
     "sd": partial(np.std, ddof=1),

@@ -1,11 +1,9 @@
 """Reads CSV, TSV and other delimited text, keeping every cell as text and every row's line number."""
 
-import math
 import re
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,8 +15,8 @@ from cogspec.data.filler import MOST_FOOTER_ROWS, without_filler
 from cogspec.data.layout import counted, filled, header_notes, padded_headers
 from cogspec.data.sheet import Column, NoRows, Sheet, shortened
 from cogspec.errors import InputError
+from cogspec.spec.decoding import decode
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _QUOTED_IN_ONE_LINE = rb'"(?:[^"\n]++|"")*+"'
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x07\x0e-\x19]")
@@ -57,11 +55,8 @@ def read_delimited(path: Path, name: str) -> Sheet:
 
 def _as_utf8(raw: bytes, name: str) -> bytes:
     """The text with one newline after each line."""
-    # The library scores how much a reading looks like prose, which a table does not. By that score it refuses a
-    # column of accented names, and prefers "â‚¬5" to "€5". So it has no threshold here, and the list's order decides.
-    readings = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf)
-    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    data = b"" if decoded is None else str(decoded).encode()
+    decoded = decode(raw)
+    data = (decoded or "").encode()
     if decoded is None or b"\0" in data or _CONTROL_CHARACTER.search(data, 0, 4096):
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252",

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cogspec.data.numerals import looks_numeric
-from cogspec.data.sheet import Column, Sheet, absent_column, canonical_label, shortened
+from cogspec.data.sheet import Column, Sheet, absent_column, shortened
 from cogspec.errors import InputError, listing
-
-__all__ = ["Table", "canonical_label", "stack"]
 
 
 class Table:

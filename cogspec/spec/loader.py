@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from cogspec.errors import InputError, Position, blame, suggest
+from cogspec.spec.decoding import decode
 from cogspec.spec.parser import parse
 from cogspec.spec.schema import Document
 from cogspec.spec.syntax import Syntax
@@ -75,10 +74,9 @@ def _read_layer(path: Path, descendants: tuple[Path, ...]) -> _Layer:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > MOST_BYTES:
         raise InputError(f"{path} is larger than {MOST_BYTES:,} bytes", hint="keep large data in a file of their own")
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None:
+    if (text := decode(raw)) is None:
         raise InputError(f"{path} is not a text file")
-    return _layer(str(decoded), str(path), path.parent, (*descendants, path))
+    return _layer(text, str(path), path.parent, (*descendants, path))
 
 
 def _layer(text: str, file: str, folder: Path, lineage: tuple[Path, ...]) -> _Layer:

@@ -37,7 +37,7 @@ class Section(BaseModel):
 class Wide(Section):
     """Turns a grid into long form."""
 
-    id: Texts = Field([], description="Columns that identify a row and stay as they are.")
+    id: Texts = Field(default=[], description="Columns that identify a row and stay as they are.")
     names: Text = Field(description="The new column that receives the other columns' headers.")
     values: Text = Field(description="The new column that receives their cells.")
 
@@ -45,84 +45,95 @@ class Wide(Section):
 class Source(Section):
     """One table of data."""
 
-    file: Text | None = Field(None, description="A CSV, TSV, xlsx or Parquet file, or a glob, relative to the spec.")
-    values: dict[Text, list[Text | None] | Text | None] | None = Field(
-        None, description="Inline columns. A scalar is a constant column and null is missing."
+    file: Text | None = Field(
+        default=None, description="A CSV, TSV, xlsx or Parquet file, or a glob, relative to the spec."
     )
-    wide: Wide | None = Field(None, description="Turns a grid into long form.")
-    rename: dict[Text, Text] = Field({}, description="New names for columns, as {header: name}.")
-    where: Text | None = Field(None, description="Keeps the rows where this expression is true.")
-    missing: Texts = Field([], description="More codes for a missing value.")
-    sheet: Text | None = Field(None, description="The workbook's sheet; by default the first.")
+    values: dict[Text, list[Text | None] | Text | None] | None = Field(
+        default=None, description="Inline columns. A scalar is a constant column and null is missing."
+    )
+    wide: Wide | None = Field(default=None, description="Turns a grid into long form.")
+    rename: dict[Text, Text] = Field(default={}, description="New names for columns, as {header: name}.")
+    where: Text | None = Field(default=None, description="Keeps the rows where this expression is true.")
+    missing: Texts = Field(default=[], description="More codes for a missing value.")
+    sheet: Text | None = Field(default=None, description="The workbook's sheet; by default the first.")
 
 
 class PlateSpec(Section):
     """A named axis that nodes repeat over."""
 
-    labels: list[Text] | None = Field(None, min_length=1, description="The levels, in order.")
-    size: int | None = Field(None, ge=1, le=MOST_LEVELS, description="Levels labelled 1 to this number.")
-    same_as: Text | None = Field(None, description="Makes this a second axis over another plate's levels.")
-    rows: bool = Field(False, description="One level for each row of the data.")
-    column: Text | None = Field(None, description="The column that holds the levels; by default the plate's name.")
-    within: Texts = Field([], description="The plates that this one is nested in.")
-    inputs: Texts = Field([], description="Columns to read as input nodes on this plate.")
-    index: Text | None = Field(None, description="The subscript in diagrams.")
+    labels: list[Text] | None = Field(default=None, min_length=1, description="The levels, in order.")
+    size: int | None = Field(default=None, ge=1, le=MOST_LEVELS, description="Levels labelled 1 to this number.")
+    same_as: Text | None = Field(default=None, description="Makes this a second axis over another plate's levels.")
+    rows: bool = Field(default=False, description="One level for each row of the data.")
+    column: Text | None = Field(
+        default=None, description="The column that holds the levels; by default the plate's name."
+    )
+    within: Texts = Field(default=[], description="The plates that this one is nested in.")
+    inputs: Texts = Field(default=[], description="Columns to read as input nodes on this plate.")
+    index: Text | None = Field(default=None, description="The subscript in diagrams.")
 
 
 class Bounds(Section):
-    lower: Text | None = Field(None, description="The inclusive lower bound.")
-    upper: Text | None = Field(None, description="The inclusive upper bound.")
+    lower: Text | None = Field(default=None, description="The inclusive lower bound.")
+    upper: Text | None = Field(default=None, description="The inclusive upper bound.")
 
 
 class Censored(Section):
     when: Text = Field(description="Where this holds, the recorded value is ignored.")
-    at_least: Text | None = Field(None, description="The least that the true value can be.")
-    at_most: Text | None = Field(None, description="The most that the true value can be.")
+    at_least: Text | None = Field(default=None, description="The least that the true value can be.")
+    at_most: Text | None = Field(default=None, description="The most that the true value can be.")
 
 
 class NodeSpec(Section):
     """A variable of the model."""
 
-    plates: Texts = Field([], description="The plates that the node repeats over.")
-    dist: Cases | None = Field(None, description="The distribution, such as Normal(mu, sd=sigma).")
-    deterministic: Cases | None = Field(None, description="An expression of other nodes.")
-    observed: Cases | None = Field(None, description="true for the column of the node's name, or an expression.")
-    levels: Text | None = Field(None, description="For an input: the plate whose levels its values name.")
-    truncated: Bounds | None = Field(None, description="Restricts the distribution and renormalises it.")
-    censored: Censored | None = Field(None, description="Cells of which only a range is known.")
-    ordered: Text | None = Field(None, description="A plate along which the values increase.")
-    label: Text | None = Field(None, description="The LaTeX symbol in diagrams.")
-    description: Text | None = Field(None, description="What the node means.")
+    plates: Texts = Field(default=[], description="The plates that the node repeats over.")
+    dist: Cases | None = Field(default=None, description="The distribution, such as Normal(mu, sd=sigma).")
+    deterministic: Cases | None = Field(default=None, description="An expression of other nodes.")
+    observed: Cases | None = Field(
+        default=None, description="true for the column of the node's name, or an expression."
+    )
+    levels: Text | None = Field(default=None, description="For an input: the plate whose levels its values name.")
+    truncated: Bounds | None = Field(default=None, description="Restricts the distribution and renormalises it.")
+    censored: Censored | None = Field(default=None, description="Cells of which only a range is known.")
+    ordered: Text | None = Field(default=None, description="A plate along which the values increase.")
+    label: Text | None = Field(default=None, description="The LaTeX symbol in diagrams.")
+    position: list[Annotated[float, Field(ge=0, le=100, multiple_of=0.5)]] | None = Field(
+        default=None, min_length=2, max_length=2, description="[column, row] in diagrams, counted from the top left."
+    )
+    description: Text | None = Field(default=None, description="What the node means.")
 
 
 class Support(Bounds):
-    discrete: bool = Field(False, description="True for a distribution of whole numbers.")
+    discrete: bool = Field(default=False, description="True for a distribution of whole numbers.")
 
 
 class DistributionSpec(Section):
     """A distribution defined by its log density."""
 
-    parameters: Texts = Field([], description="The names of its arguments, in order.")
-    support: Support = Field(Support.model_construct(), description="The values it can take; may use the parameters.")
+    parameters: Texts = Field(default=[], description="The names of its arguments, in order.")
+    support: Support = Field(
+        default=Support.model_construct(), description="The values it can take; may use the parameters."
+    )
     logpdf: Text = Field(description="The normalised log density of x.")
 
 
 class HypothesisSpec(Section):
     """A Bayes factor of h1 over h0. An omitted side is the model as written."""
 
-    h0: Text | None = Field(None, description="The null, such as delta == 0.")
-    h1: Text | None = Field(None, description="The alternative, such as delta < 0.")
+    h0: Text | None = Field(default=None, description="The null, such as delta == 0.")
+    h1: Text | None = Field(default=None, description="The alternative, such as delta < 0.")
 
 
 class Sampling(Section):
     """Settings that replace the automatic ones. Command-line flags win over them."""
 
-    backend: str | None = Field(None, description="numpyro (the default), pymc, or an installed plugin.")
-    chains: int | None = Field(None, ge=2, le=256, description="The number of chains; 4 by default.")
-    draws: int | None = Field(None, ge=20, le=1_000_000, description="Exactly this many draws a chain.")
-    warmup: int | None = Field(None, ge=20, le=1_000_000, description="Tuning iterations a chain.")
-    seed: int | None = Field(None, ge=0, lt=2**63, description="The same seed gives the same draws.")
-    target_accept: float | None = Field(None, gt=0, lt=1, description="NUTS's target acceptance rate.")
+    backend: str | None = Field(default=None, description="numpyro (the default), pymc, or an installed plugin.")
+    chains: int | None = Field(default=None, ge=2, le=256, description="The number of chains; 4 by default.")
+    draws: int | None = Field(default=None, ge=20, le=1_000_000, description="Exactly this many draws a chain.")
+    warmup: int | None = Field(default=None, ge=20, le=1_000_000, description="Tuning iterations a chain.")
+    seed: int | None = Field(default=None, ge=0, lt=2**63, description="The same seed gives the same draws.")
+    target_accept: float | None = Field(default=None, gt=0, lt=1, description="NUTS's target acceptance rate.")
 
 
 type Sources = Annotated[
@@ -134,14 +145,16 @@ type PlateEntry = Annotated[PlateSpec, BeforeValidator(_empty_if_null, json_sche
 class Document(Section):
     """A Bayesian model for cogspec."""
 
-    name: Text | None = Field(None, description="The model's title.")
-    description: Text | None = Field(None, description="What the model is for.")
-    reference: Text | None = Field(None, description="Where the model comes from.")
-    extends: Text | None = Field(None, description="A spec to inherit every key from.")
-    remove: Texts = Field([], description="Inherited nodes, plates or hypotheses to drop.")
-    data: Sources = Field([], description="One source of data, or a list of them.")
-    plates: dict[Text, PlateEntry] = Field({}, description="The named axes.")
-    nodes: dict[Text, NodeSpec] = Field({}, description="The variables. Required unless inherited.")
-    distributions: dict[Text, DistributionSpec] = Field({}, description="Your own distributions.")
-    hypotheses: dict[Text, HypothesisSpec] = Field({}, description="Bayes factors to compute.")
-    sampling: Sampling = Field(Sampling.model_construct(), description="Settings that replace the automatic ones.")
+    name: Text | None = Field(default=None, description="The model's title.")
+    description: Text | None = Field(default=None, description="What the model is for.")
+    reference: Text | None = Field(default=None, description="Where the model comes from.")
+    extends: Text | None = Field(default=None, description="A spec to inherit every key from.")
+    remove: Texts = Field(default=[], description="Inherited nodes, plates or hypotheses to drop.")
+    data: Sources = Field(default=[], description="One source of data, or a list of them.")
+    plates: dict[Text, PlateEntry] = Field(default={}, description="The named axes.")
+    nodes: dict[Text, NodeSpec] = Field(default={}, description="The variables. Required unless inherited.")
+    distributions: dict[Text, DistributionSpec] = Field(default={}, description="Your own distributions.")
+    hypotheses: dict[Text, HypothesisSpec] = Field(default={}, description="Bayes factors to compute.")
+    sampling: Sampling = Field(
+        default=Sampling.model_construct(), description="Settings that replace the automatic ones."
+    )

@@ -54,7 +54,8 @@ def _path_in(content: Any, location: KeyPath) -> KeyPath:
     """The steps of Pydantic's location that exist in the file; the others name validators and alternatives."""
     path: list[str | int] = []
     for step in location:
-        if (isinstance(content, dict) and step in content) or (isinstance(content, list) and isinstance(step, int)):
+        steps = range(len(content)) if isinstance(content, list) else content if isinstance(content, dict) else ()
+        if step in steps:
             content = content[step]
             path.append(step)
     return tuple(path)
