@@ -1,42 +1,26 @@
-"""Puts the rows of the tables into the cells of the observed nodes."""
+"""Joins a spec to its data: reads the tables, builds the graph, and finds the levels and observations."""
 
-from collections.abc import Sequence
-from functools import partial
+import math
+from collections.abc import Collection, Sequence
 
-import numpy as np
-
-from cogspec.data.cells import Coordinates
-from cogspec.data.columns import Column, Rows
-from cogspec.data.dataset import Dataset, Observations
+from cogspec.data.cells import MOST_CELLS, refuse_too_many
+from cogspec.data.dataset import Dataset
 from cogspec.data.levels import LevelReader, labels_in_data
+from cogspec.data.observing import observe
 from cogspec.data.selection import read_tables, table_of
 from cogspec.data.table import Table
 from cogspec.errors import InputError, Mistakes, blame
-from cogspec.ir.primitives import Array
-from cogspec.model.graph import Node, Reading
+from cogspec.model.graph import Graph
 from cogspec.model.plates import resolve_plates
-from cogspec.model.resolve import build_graph
+from cogspec.model.resolve import draft_graph
 from cogspec.spec.loader import Spec
 
 
 def bind(spec: Spec, replacements: Sequence[object] = ()) -> Dataset:
-    plates = resolve_plates(spec)
     notes: list[str] = []
+    graph, tables, read_by = _checked_against_headers(spec, replacements, notes)
+    _refuse_declared_excess(graph)
     mistakes = Mistakes()
-    tables: list[Table] = []
-    labels = None
-    with mistakes.collect():
-        tables = read_tables(spec, replacements, notes)
-        labels = labels_in_data(plates, tables)
-    with mistakes.collect():
-        graph = build_graph(spec, labels)
-    mistakes.raise_any()
-
-    read_by = {}
-    for node in graph.nodes.values():
-        with mistakes.collect(node.position, node.name):
-            read_by[node.name] = table_of(graph, node, tables)
-    mistakes.raise_any()
     reader = LevelReader(graph, tables, read_by)
 
     observed = {}
@@ -45,129 +29,46 @@ def bind(spec: Spec, replacements: Sequence[object] = ()) -> Dataset:
             if not reader.layout.domain(node.plates).size:
                 raise InputError("its plates have no cell in common")
             if node.is_observed:
-                observed[node.name] = _observe(reader, node, read_by[node.name])
+                observed[node.name] = observe(reader, node, read_by[node.name])
     mistakes.raise_any()
     notes += [f"{table.name}: no node reads this source" for table in tables if _is_unused(reader, table)]
     return Dataset(graph, reader.layout, observed, notes)
 
 
+def _checked_against_headers(
+    spec: Spec, replacements: Sequence[object], notes: list[str]
+) -> tuple[Graph, list[Table], dict[str, Table | None]]:
+    """Each step goes on after a mistake in the one before, so that one run reports the mistakes of all."""
+    mistakes = Mistakes()
+    tables, labels, read_by = None, None, {}
+    with mistakes.collect():
+        tables = read_tables(spec, replacements, notes)
+        labels = labels_in_data(resolve_plates(spec), tables)
+    with mistakes.collect():
+        graph = draft_graph(spec, labels, mistakes)
+        for node in graph.nodes.values():
+            with mistakes.collect(node.position, node.name):
+                read_by[node.name] = None if tables is None else table_of(graph, node, tables)
+    mistakes.raise_any()
+    return graph, tables or [], read_by
+
+
+def _refuse_declared_excess(graph: Graph) -> None:
+    """Refuse what `size` and `labels` alone show to be too large, before anything is allocated."""
+
+    def least_cells(plates: Collection[str]) -> int:
+        return math.prod(graph.plates[name].declared_count or 1 for name in graph.plates.closure(plates))
+
+    levels = 0
+    for name, plate in graph.plates.items():
+        if (levels := levels + least_cells([name]) * (plate.base == name)) > MOST_CELLS:
+            message = f"with plate {name} the plates have {levels:,} levels in all, and the limit is {MOST_CELLS:,}"
+            raise InputError(message, plate.position)
+    for node in graph.nodes.values():
+        with blame(node.position, node.name):
+            refuse_too_many(node.plates, least_cells(node.plates))
+
+
 def _is_unused(reader: LevelReader, table: Table) -> bool:
     gives_levels = any(plate.is_rows or table.has(str(plate.column)) for plate in reader.graph.plates.values())
     return not gives_levels and not any(table is read for read in reader.read_by.values())
-
-
-def _observe(reader: LevelReader, node: Node, table: Table | None) -> Observations:
-    domain = reader.layout.domain(node.plates)
-    found = Observations(np.full(domain.size, np.nan), table, np.full(domain.size, -1))
-    for reading in node.readings:
-        with blame(reading.expression.position):
-            rows, coordinates = _rows_and_cells(reader, node, table, reading)
-            values = _values(reader, node, table, reading, coordinates if table is None else {})[rows]
-            positions = _positions(
-                reader, node, {plate: levels[rows] for plate, levels in coordinates.items()}, rows, values, table
-            )
-            _store(reader, node, found, *positions)
-    return found
-
-
-def _rows_and_cells(
-    reader: LevelReader, node: Node, table: Table | None, reading: Reading
-) -> tuple[Array, dict[str, Array]]:
-    """The rows that the reading applies to, and every row's level on the plates that the table tells."""
-    layout = reader.layout
-    if table is None:
-        coordinates, count = dict(layout.domain(node.plates).coordinates), layout.domain(node.plates).size
-    else:
-        told = {plate: reader.at_rows(table, plate) for plate in layout.domain(node.plates).coordinates}
-        coordinates, count = {plate: levels for plate, levels in told.items() if levels is not None}, len(table)
-    if reading.plate is None:
-        return np.arange(count), coordinates
-    levels = layout.levels[reading.plate]
-    if reading.plate in coordinates:
-        own = coordinates[reading.plate]
-        return np.flatnonzero((own >= 0) & (levels.codes[own] == levels.code_of(str(reading.label)))), coordinates
-    named = reader.named(reading.plate, (np.zeros(count, dtype=int), [str(reading.label)]), table, "the key")
-    return np.arange(count), coordinates | {reading.plate: named}
-
-
-def _values(reader: LevelReader, node: Node, table: Table | None, reading: Reading, cells: Coordinates) -> Array:
-    count = len(table) if table else reader.layout.domain(node.plates).size
-    rows = Rows(table, {plate: partial(_plate_column, reader, table, cells, plate) for plate in reader.graph.plates})
-    if node.level_of is None:
-        return np.broadcast_to(rows.numbers(reading.expression), count)
-    codes, labels = rows.labels(reading.expression)
-    levels = reader.named(node.level_of, (np.broadcast_to(codes, count), labels), table, "the value", cells)
-    return np.where(levels < 0, np.nan, levels)
-
-
-def _plate_column(reader: LevelReader, table: Table | None, cells: Coordinates, plate: str) -> Column:
-    at_rows = reader.at_rows(table, plate) if table else cells.get(plate)
-    if at_rows is None:
-        raise InputError(f"the rows that it reads do not say their {plate}")
-    levels = reader.layout.levels[plate]
-
-    def numbers() -> Array:
-        values = np.where(at_rows < 0, np.nan, levels.numbers[at_rows])
-        if (np.isnan(values) & (at_rows >= 0)).any():
-            raise InputError(f"the labels of {plate} are not all numbers")
-        is_shadowed = table and reader.graph.plates[plate].is_rows and table.has(plate)
-        if table and is_shadowed and not np.array_equal(table.numbers(plate), values):
-            hint = f'write column("{plate}") for the file\'s numbers; for the count of rows, rename the plate'
-            raise InputError(f"{plate} is both a plate that counts rows and a column with other numbers", hint=hint)
-        return values
-
-    spelled = list(levels.labels or map(str, range(1, levels.label_count + 1)))
-    return Column(numbers, lambda: (np.where(at_rows < 0, -1, levels.codes[at_rows]), spelled))
-
-
-def _positions(
-    reader: LevelReader, node: Node, coordinates: dict[str, Array], rows: Array, values: Array, table: Table | None
-) -> tuple[Array, Array, Array]:
-    """(cell, row, value) triples. An input is repeated along the plates that its table does not tell."""
-    layout, domain = reader.layout, reader.layout.domain(node.plates)
-    placed = np.ones(rows.size, dtype=bool)
-    for plate, levels in coordinates.items():
-        if table and (lost := (levels < 0) & ~np.isnan(values)).any():
-            raise InputError(f"{table.locate(int(rows[np.argmax(lost)]))} has a value but no {plate}")
-        placed &= levels >= 0
-    told = layout.domain(frozenset(coordinates)) if set(domain.plates) - coordinates.keys() else domain
-    cells = np.broadcast_to(told.position(coordinates), rows.size)[placed]
-    rows, values = rows[placed], values[placed]
-    if told is domain:
-        return cells, rows, values
-    assert table
-    untold = next(plate for plate in domain.plates if plate not in coordinates)
-    if node.dist or _disagreement(cells, values) is not None:
-        column = layout.plates[untold].column
-        hint = f"add a column {column}, name one with `column:`, or make the plate {{rows: true}}" if column else None
-        raise InputError(f"{table.name} does not say which {untold} each row belongs to", hint=hint)
-    source = np.full(told.size, -1)
-    present = np.flatnonzero(~np.isnan(values))
-    source[cells[present]] = present
-    source = np.broadcast_to(source[told.position(domain.coordinates)], domain.size)
-    return np.flatnonzero(source >= 0), rows[source[source >= 0]], values[source[source >= 0]]
-
-
-def _disagreement(cells: Array, values: Array) -> tuple[int, int] | None:
-    """Two entries that give one cell different values."""
-    entries = np.flatnonzero(~np.isnan(values))
-    holder = np.zeros(int(cells.max(initial=0)) + 1, dtype=np.int64)
-    holder[cells[entries[::-1]]] = entries[::-1]
-    wrong = entries[values[holder[cells[entries]]] != values[entries]]
-    return (int(holder[cells[wrong[0]]]), int(wrong[0])) if wrong.size else None
-
-
-def _store(reader: LevelReader, node: Node, found: Observations, cells: Array, rows: Array, values: Array) -> None:
-    clash = _disagreement(cells, np.arange(cells.size, dtype=float) if node.dist else values)
-    if clash and found.table:
-        element = reader.layout.domain(node.plates).element(node.name, int(cells[clash[0]]))
-        places = " and ".join(found.table.locate(int(rows[entry])) for entry in clash)
-        within = f", within: [{', '.join(node.plates)}]" if node.plates else ""
-        cure = f"if each row is an observation, put the node on a plate such as `trial: {{rows: true{within}}}`"
-        if node.dist:
-            hint = f"{cure}; if the rows repeat one observation, give it a separate source with one row a cell"
-            raise InputError(f"{element} is in two rows: {places}", hint=hint)
-        raise InputError(f"{element} has different values in {places}", hint=cure)
-    found.rows[cells] = rows
-    present = ~np.isnan(values)
-    found.values[cells[present]], found.rows[cells[present]] = values[present], rows[present]

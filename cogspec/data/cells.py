@@ -18,6 +18,14 @@ type Coordinates = Mapping[str, Array]
 """For each plate, a level at every cell. The arrays broadcast against each other."""
 
 
+def refuse_too_many(plates: Sequence[str], cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"the plates {', '.join(plates)} span {cells:,} cells, and the limit is {MOST_CELLS:,}",
+            hint="if few combinations have data, put the node on a `rows` plate within them",
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Levels:
     """A plate's levels. A nested level is its parents and its label, so several levels can share a label."""
@@ -118,11 +126,7 @@ class Layout:
                 grouping = self.grouping(plate, shared)
                 columns = np.broadcast_to(self.group_of(plate, shared, coordinates), size)
                 counts = (grouping.members >= 0).sum(axis=0)[columns]
-                if (size := int(counts.sum())) > MOST_CELLS:
-                    raise InputError(
-                        f"the plates {', '.join(axes)} span {size:,} cells, and the limit is {MOST_CELLS:,}",
-                        hint="if few combinations have data, put the node on a `rows` plate within them",
-                    )
+                refuse_too_many(axes, size := int(counts.sum()))
                 old = np.repeat(np.arange(counts.size), counts)
                 levels = grouping.members[np.arange(size) - (np.cumsum(counts) - counts)[old], columns[old]]
                 coordinates = {name: known[old] for name, known in coordinates.items()} | self.with_ancestors(
@@ -137,7 +141,9 @@ class Layout:
             key = np.broadcast_to(self.key(self.plates.innermost(by), levels.parents), len(levels))
             first, groups = keys.distinct(key)
             ranks = keys.ranks_within(groups) if by else np.arange(len(levels))
-            members = np.full((int(ranks.max(initial=0)) + 1, first.size + 1), -1)
+            longest = int(ranks.max(initial=0)) + 1
+            refuse_too_many((*by, plate), longest * first.size)
+            members = np.full((longest, first.size + 1), -1)
             members[ranks, groups] = np.arange(len(levels))
             self._groupings[plate, by] = Grouping(key[first], members, ranks, groups)
         return self._groupings[plate, by]

@@ -1,7 +1,8 @@
 """Evaluates the expressions of `observed` and `where` over the rows of a table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -16,6 +17,7 @@ from cogspec.model.expressions import FUNCTIONS
 from cogspec.model.habits import hint_for
 from cogspec.spec import syntax
 from cogspec.spec.labels import canonical_label, label_in
+from cogspec.spec.parser import COMPARISONS
 from cogspec.spec.syntax import Syntax
 
 type Labels = tuple[Array, list[str]]
@@ -28,7 +30,12 @@ _SUMMARIES: dict[str, Callable[[Array], Any]] = {
     "min": np.min,
     "max": np.max,
 }
-_CONSTANTS = {"NA": np.nan, "PI": np.pi, "TRUE": 1.0, "FALSE": 0.0, "true": 1.0, "false": 0.0}
+_CONSTANTS = {
+    "NA": np.nan,
+    "PI": np.pi,
+    **dict.fromkeys(["TRUE", "True", "true"], 1.0),
+    **dict.fromkeys(["FALSE", "False", "false"], 0.0),
+}
 
 
 @dataclass(frozen=True)
@@ -53,19 +60,43 @@ def columns_in(tree: Syntax, plates: Mapping[str, object]) -> list[str]:
     return list(dict.fromkeys(header for part in parts if (header := column_named(part)) is not None))
 
 
+def summarised_names(tree: Syntax) -> set[str]:
+    """The names inside `mean(x)` and the like."""
+    calls = (part for part in syntax.walk(tree) if isinstance(part, syntax.Call) and _is_summary(part))
+    return {part.name for call in calls for part in syntax.walk(call) if isinstance(part, syntax.Name)}
+
+
+def _is_summary(call: syntax.Call) -> bool:
+    return call.function in _SUMMARIES and len(call.arguments) == 1
+
+
 @dataclass
 class Rows:
     """Any operation on a missing value gives a missing value, unless `and`, `or` or `if` does not need it."""
 
     table: Table | None
     plates: Mapping[str, Callable[[], Column]] = field(default_factory=dict)
+    wanted: Array = field(default_factory=lambda: np.array(True))
+    """The rows whose result will be used. The others may hold text, or give an undefined result."""
 
     def column(self, tree: Syntax) -> Column | None:
         if isinstance(tree, syntax.Name) and tree.name in self.plates:
             return self.plates[tree.name]()
         if (header := column_named(tree)) is None or (table := self.table) is None:
             return None
-        return Column(partial(table.numbers, header), partial(table.labels, header))
+        return Column(partial(self._wanted_numbers, table, header), partial(table.labels, header))
+
+    def _wanted_numbers(self, table: Table, header: str) -> Array:
+        try:
+            return table.numbers(header)
+        except InputError:
+            rows = np.flatnonzero(np.broadcast_to(self.wanted, len(table)))
+            values = np.full(len(table), np.nan)
+            values[rows] = table.take(rows).numbers(header)
+            return values
+
+    def _only(self, rows: Array) -> "Rows":
+        return replace(self, wanted=self.wanted & rows)
 
     def labels(self, tree: Syntax) -> Labels:
         with blame(tree.position):
@@ -75,11 +106,16 @@ class Rows:
                 return np.array(0), [label]
             if isinstance(tree, syntax.Conditional):
                 condition = self.numbers(tree.condition)
-                then, otherwise, labels = _on_one_list(self.labels(tree.then), self.labels(tree.otherwise))
+                then, otherwise, labels = _on_one_list(
+                    self._only(np.abs(condition) > 0).labels(tree.then),
+                    self._only(condition == 0).labels(tree.otherwise),
+                )
                 return np.where(np.isnan(condition), -1, np.where(condition != 0, then, otherwise)), labels
             numbers = self.numbers(tree)
-            values, codes = np.unique(numbers, return_inverse=True)
-            return np.where(np.isnan(numbers), -1, codes), [canonical_label(repr(value)) for value in values.tolist()]
+            # Adding zero turns -0.0 into 0.0.
+            values = np.unique(numbers[~np.isnan(numbers)]) + 0.0
+            codes = np.where(np.isnan(numbers), -1, np.searchsorted(values, numbers))
+            return codes, [canonical_label(repr(value)) for value in values.tolist()]
 
     def numbers(self, tree: Syntax) -> Array:
         with blame(tree.position), np.errstate(all="ignore"):
@@ -92,10 +128,8 @@ class Rows:
                     return np.array(_CONSTANTS[tree.name])
                 case syntax.Conditional():
                     condition = self.numbers(tree.condition)
-                    then, otherwise = (
-                        self._where(condition != 0, tree.then),
-                        self._where(condition == 0, tree.otherwise),
-                    )
+                    then = self._only(np.abs(condition) > 0).numbers(tree.then)
+                    otherwise = self._only(condition == 0).numbers(tree.otherwise)
                     return np.where(np.isnan(condition), np.nan, np.where(condition != 0, then, otherwise))
                 case syntax.Operation():
                     return self._operation(tree)
@@ -104,28 +138,16 @@ class Rows:
             hint = "compare text with == or !=; indexing and work along a plate belong in a deterministic node"
             raise InputError("this is not a number that can be computed from a row of the data", hint=hint)
 
-    def _where(self, wanted: Array, tree: Syntax) -> Array:
-        """The expression, which need make sense only in the wanted rows: the others may hold text."""
-        try:
-            return self.numbers(tree)
-        except InputError:
-            summarises = any(
-                isinstance(part, syntax.Call) and part.function in _SUMMARIES for part in syntax.walk(tree)
-            )
-            if self.table is None or summarises or not wanted.ndim or wanted.all():
-                raise
-            values = np.full(len(self.table), np.nan)
-            values[wanted] = Rows(self.table.take(np.flatnonzero(wanted))).numbers(tree)
-            return values
-
     def _operation(self, tree: syntax.Operation) -> Array:
         if tree.operator in ("and", "or"):
             deciding = float(tree.operator == "or")
             left = _truth(self.numbers(tree.operands[0]))
-            right = _truth(self._where(left != deciding, tree.operands[1]))
+            right = _truth(self._only(left != deciding).numbers(tree.operands[1]))
             return np.where(
                 (left == deciding) | (right == deciding), deciding, left * right if not deciding else left + right
             )
+        if tree.operator in COMPARISONS and syntax.Name(None, "NA") in tree.operands:
+            raise InputError("a comparison with NA never holds", hint="write missing(x), or not missing(x)")
         if tree.operator in ("==", "!=") and self._compares_text(tree):
             left, right, _ = _on_one_list(*map(self.labels, tree.operands))
             return np.where((left < 0) | (right < 0), np.nan, (left == right) == (tree.operator == "=="))
@@ -147,23 +169,33 @@ class Rows:
     def _apply(self, function: str, operands: list[Array]) -> Array:
         result = ELEMENTARY[function](*map(const, operands)).value.astype(float)
         is_missing = reduce(np.logical_or, map(np.isnan, operands))
-        if (undefined := ~np.isfinite(result) & ~is_missing).any():
+        if (undefined := ~np.isfinite(result) & ~is_missing & self.wanted).any():
             row = f" at {self.table.locate(int(np.argmax(undefined)))}" if self.table and undefined.ndim else ""
             raise InputError(f"{function} gives an infinite or undefined result{row}")
-        return np.where(is_missing, np.nan, result)
+        return np.where(is_missing | ~np.isfinite(result), np.nan, result)
+
+    def _is_missing(self, tree: Syntax) -> Array:
+        if column := self.column(tree):
+            # Numbers are quicker than labels, and have more codes for missing.
+            with suppress(InputError):
+                return np.isnan(column.numbers())
+        return self.labels(tree)[0] < 0
 
     def _call(self, tree: syntax.Call) -> Array:
         name, values = tree.function, [argument.value for argument in tree.arguments]
         if any(argument.name for argument in tree.arguments):
             raise InputError(f"here {name} takes no named argument", hint="work along a plate in a deterministic node")
         if name == "missing" and len(values) == 1:
-            return (self.labels(values[0])[0] < 0).astype(float)
-        if name in _SUMMARIES and len(values) == 1:
-            numbers = np.broadcast_to(self.numbers(values[0]), len(self.table) if self.table else 1)
+            return self._is_missing(values[0]).astype(float)
+        if _is_summary(tree):
+            numbers = Rows(self.table, self.plates).numbers(values[0])
+            numbers = np.broadcast_to(numbers, len(self.table) if self.table else numbers.size)
             present = numbers[~np.isnan(numbers)]
             if present.size < 1 + (name == "sd"):
                 raise InputError(f"there are too few values to take their {name}")
-            return np.asarray(_SUMMARIES[name](present))
+            if not np.isfinite(summary := np.asarray(_SUMMARIES[name](present))):
+                raise InputError(f"the values are too large to take their {name}")
+            return summary
         if FUNCTIONS.get(name) != len(values):
             hint = (
                 'write column("a header")' if name == "column" else hint_for(name, [*FUNCTIONS, *_SUMMARIES, "missing"])

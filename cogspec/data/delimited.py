@@ -13,8 +13,8 @@ from cogspec.data import arrays
 from cogspec.data.dialect import Dialect, line_offset, sniff, split
 from cogspec.data.filler import MOST_FOOTER_ROWS, without_filler
 from cogspec.data.layout import counted, filled, header_notes, padded_headers
-from cogspec.data.sheet import Column, NoRows, Sheet, shortened
-from cogspec.errors import InputError
+from cogspec.data.sheet import Column, NoRows, Sheet
+from cogspec.errors import InputError, shortened
 from cogspec.spec.decoding import decode
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'

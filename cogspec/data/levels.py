@@ -91,7 +91,7 @@ class LevelReader:
             return self._of_rows(plate)
         if plate.is_declared:
             parents = self.layout.domain(plate.ancestors)
-            count = plate.size or len(plate.labels or ())
+            count = plate.declared_count
             if count * parents.size > MOST_CELLS:
                 raise InputError(
                     f"plate {plate.name} has {count * parents.size:,} levels, and the limit is {MOST_CELLS:,}"

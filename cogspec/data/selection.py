@@ -1,14 +1,16 @@
 """The tables that a spec reads, filtered and stacked, and which of them each node reads."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from cogspec.data.columns import Rows, columns_in
+from cogspec.data.columns import Rows, column_named, columns_in, summarised_names
 from cogspec.data.sources import read_source
 from cogspec.data.table import Table, stack
-from cogspec.errors import InputError, Mistakes, listing, suggest
+from cogspec.errors import InputError, Mistakes, each, listing, suggest
 from cogspec.model.graph import Graph, Node
+from cogspec.spec import syntax
 from cogspec.spec.loader import Spec
 from cogspec.spec.schema import Source
 
@@ -37,8 +39,16 @@ def read_tables(spec: Spec, replacements: Sequence[object], notes: list[str]) ->
     return [tables[0] if len(tables) == 1 else stack(tables) for tables in alike.values()]
 
 
+def _require_column(table: Table, part: syntax.Syntax) -> None:
+    if (column := column_named(part)) is not None and not table.has(column):
+        hint = suggest(column, table.headers)
+        hint = hint or f'if it is a value, write "{column}"; the columns are {listing(table.headers, 20)}'
+        raise InputError(f"{table.name} has no column {column}", part.position, hint=hint)
+
+
 def _filtered(table: Table, spec: Spec, where: str, path: tuple[str | int, ...], notes: list[str]) -> Table:
     tree = spec.expression(where, *path, "where")
+    each(partial(_require_column, table), syntax.walk(tree))
     truth = np.broadcast_to(Rows(table).numbers(tree), len(table))
     kept = np.flatnonzero((truth != 0) & ~np.isnan(truth))
     if not kept.size:
@@ -54,15 +64,22 @@ def _filtered(table: Table, spec: Spec, where: str, path: tuple[str | int, ...],
     return table.take(kept)
 
 
-def columns_read(graph: Graph, node: Node) -> list[str]:
-    return list(
-        dict.fromkeys(name for reading in node.readings for name in columns_in(reading.expression, graph.plates))
-    )
+def columns_read(graph: Graph, node: Node, tables: list[Table]) -> list[str]:
+    """A plate's name counts as its column where the node's own cells cannot stand in for the rows."""
+    own, columns = graph.plates.closure(node.plates), []
+    for tree in (reading.expression for reading in node.readings):
+        columns += columns_in(tree, graph.plates)
+        summarised = summarised_names(tree)
+        for name in (part.name for part in syntax.walk(tree) if isinstance(part, syntax.Name)):
+            if name in graph.plates and (column := graph.plates[name].column):
+                needs_rows = name not in own or name in summarised
+                columns += [column] if needs_rows and any(table.has(column) for table in tables) else []
+    return list(dict.fromkeys(columns))
 
 
 def table_of(graph: Graph, node: Node, tables: list[Table]) -> Table | None:
     """The one table that has the node's columns. None if it reads none."""
-    if not (columns := columns_read(graph, node)):
+    if not (columns := columns_read(graph, node, tables)):
         return None
     if not tables:
         raise InputError("it is observed, but the spec has no data", hint="add `data: file.csv`, or run with --data")
@@ -76,7 +93,7 @@ def table_of(graph: Graph, node: Node, tables: list[Table]) -> Table | None:
                 f"no one source has all of {listing(columns)}", hint="combine them in a deterministic node"
             )
         hint = suggest(absent[0], headers) or f"the columns are {listing(headers, 20)}"
-        if absent[0] in graph.nodes and absent[0] != node.name:
+        if absent[0] in graph.spec.document.nodes and absent[0] != node.name:
             hint = "observed reads columns, not nodes; " + hint
         raise InputError(f"there is no column {absent[0]} in {names}", node.readings[0].expression.position, hint=hint)
     plate_columns = [column for plate in graph.plates.closure(node.plates) if (column := graph.plates[plate].column)]

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cogspec.data import arrays
 from cogspec.data.numerals import Notation
-from cogspec.errors import InputError, listing, suggest
+from cogspec.errors import InputError, listing, shortened, suggest
 from cogspec.spec.labels import canonical_label
 
 MISSING_CODES = frozenset({"", "NA", "NaN", "?"})
@@ -119,9 +119,3 @@ class Sheet:
 def absent_column(name: str, table: str, headers: Sequence[str], near: str | None = None) -> InputError:
     hint = suggest(near or name, headers) or f"its columns are {listing(map(shortened, headers), most=20)}"
     return InputError(f"{table} has no column {name}", hint=hint)
-
-
-def shortened(text: str, most: int = 60) -> str:
-    """A cell's text, fit to show on one line of a terminal."""
-    shown = "".join(character if character.isprintable() else " " for character in text[:most])
-    return shown + "..." * (len(text) > most)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cogspec.data.numerals import looks_numeric
-from cogspec.data.sheet import Column, Sheet, absent_column, shortened
-from cogspec.errors import InputError, listing
+from cogspec.data.sheet import Column, Sheet, absent_column
+from cogspec.errors import InputError, listing, shortened
 
 
 class Table:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from cogspec.data import arrays
-from cogspec.data.sheet import Column, Sheet, cell_text, clean_header, shortened
-from cogspec.errors import InputError, listing
+from cogspec.data.sheet import Column, Sheet, cell_text, clean_header
+from cogspec.errors import InputError, listing, shortened
 
 _UNNAMED_INDEX = "__index_level_"
 

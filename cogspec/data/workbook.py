@@ -8,8 +8,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from cogspec.data import arrays
 from cogspec.data.filler import without_filler
 from cogspec.data.layout import SAMPLE_ROWS, filled, find_header, header_notes, padded_headers
-from cogspec.data.sheet import Column, NoRows, Sheet, cell_text, shortened
-from cogspec.errors import InputError, listing, suggest
+from cogspec.data.sheet import Column, NoRows, Sheet, cell_text
+from cogspec.errors import InputError, listing, shortened, suggest
 
 
 def read_workbook(path: Path, name: str, wanted: str | None) -> Sheet:

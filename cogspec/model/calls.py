@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from cogspec.errors import InputError, blame, suggest
+from cogspec.errors import InputError, blame, each
 from cogspec.model import terms
 from cogspec.model.along import Direction, plate_names
 from cogspec.model.distributions import vectors
 from cogspec.model.distributions.family import Family, Signature, Slot
 from cogspec.model.expressions import Scope
-from cogspec.model.habits import hint_for
+from cogspec.model.habits import argument_hint, hint_for
 from cogspec.model.plates import Plates
 from cogspec.model.terms import Term, call, constant
 from cogspec.spec import syntax
@@ -18,21 +18,27 @@ from cogspec.spec.syntax import Syntax
 def resolve_dist(scope: Scope, tree: Syntax, known: Mapping[str, Signature]) -> Term:
     with blame(tree.position):
         if isinstance(tree, syntax.Conditional):
-            then, otherwise = (resolve_dist(scope, branch, known) for branch in (tree.then, tree.otherwise))
+            then, otherwise = each(lambda branch: resolve_dist(scope, branch, known), (tree.then, tree.otherwise))
             return terms.choose(scope.number(tree.condition), then, otherwise)
         if not isinstance(tree, syntax.Call):
-            raise InputError(
-                "dist must name a distribution with its arguments", hint="an expression goes under deterministic:"
-            )
+            bare = known.get(tree.name) if isinstance(tree, syntax.Name) else None
+            hint = f"it is written {bare}" if bare else "an expression goes under deterministic:"
+            raise InputError("dist must name a distribution with its arguments", hint=hint)
         if tree.function not in known:
+            if tree.function in ("Wiener", "dwiener"):
+                raise InputError("Wiener is not supported", hint="ShiftedWald models the times of one response")
             hint = hint_for(tree.function, known) or "you can define it under distributions:"
             raise InputError(f"there is no distribution {tree.function}", hint=hint)
         family = known[tree.function]
         given = _match(family, tree)
         if isinstance(family, Family):
-            return _draw(family, {name: scope.number(value) for name, value in given.items()})
+            return _draw(family, _numbers(scope, given))
         over = plate_names(scope.plates, given.pop("over"))
-        return _over_plate(scope, family, {name: scope.number(value) for name, value in given.items()}, over, tree)
+        return _over_plate(scope, family, _numbers(scope, given), over, tree)
+
+
+def _numbers(scope: Scope, given: dict[str, Syntax]) -> dict[str, Term]:
+    return dict(zip(given, each(scope.number, given.values()), strict=True))
 
 
 def _draw(family: Signature, arguments: dict[str, Term]) -> Term:
@@ -47,7 +53,7 @@ def _match(family: Signature, tree: syntax.Call) -> dict[str, Syntax]:
             continue
         place = argument.value.position
         if argument.name not in slot_of:
-            hint = suggest(argument.name, slot_of) or f"it is written {family}"
+            hint = argument_hint(argument.name, slot_of) or f"it is written {family}"
             raise InputError(f"{family.name} has no argument {argument.name}=", place, hint=hint)
         if (slot := slot_of[argument.name]) in filled:
             raise InputError(f"give {filled[slot][0]}= or {argument.name}=, not both", place)

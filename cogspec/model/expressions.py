@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from cogspec.errors import InputError, Position, blame, listing
+from cogspec.errors import InputError, Position, blame, each, listing
 from cogspec.ir.functions import ELEMENTARY
 from cogspec.model import along, indexing, terms
 from cogspec.model.habits import hint_for
@@ -47,7 +47,7 @@ class Scope:
                 case syntax.Operation() if tree.operator in COMPARISONS:
                     return self._comparison(tree)
                 case syntax.Operation():
-                    return call(tree.operator, *map(self.number, tree.operands))
+                    return call(tree.operator, *each(self.number, tree.operands))
                 case syntax.Conditional():
                     return self._conditional(tree)
                 case syntax.Subscript():
@@ -108,16 +108,20 @@ class Scope:
 
     def _conditional(self, tree: syntax.Conditional) -> Term:
         branches = (tree.then, tree.otherwise)
-        known = {branch: self.term(branch) for branch in branches if not isinstance(branch, syntax.Quoted)}
-        plates = [term.level_of for term in known.values()]
+        condition, *known = each(
+            lambda part: None if isinstance(part, syntax.Quoted) else self.term(part), (tree.condition, *branches)
+        )
+        plates = [term.level_of for term in known if term]
+        pairs = zip(known, branches, strict=True)
         if plates and all(self.same_levels(plate, plates[0]) for plate in plates):
-            then, otherwise = (known.get(branch) or self.level(branch, str(plates[0])) for branch in branches)
+            then, otherwise = (term or self.level(b, str(plates[0])) for term, b in pairs)
         else:
-            then, otherwise = (self.as_number(known.get(b) or self.term(b), b.position) for b in branches)
-        return terms.choose(self.number(tree.condition), then, otherwise)
+            then, otherwise = (self.as_number(term or self.term(b), b.position) for term, b in pairs)
+        condition = self.as_number(condition or self.term(tree.condition), tree.condition.position)
+        return terms.choose(condition, then, otherwise)
 
     def _comparison(self, tree: syntax.Operation) -> Term:
-        sides = [None if isinstance(side, syntax.Quoted) else self.term(side) for side in tree.operands]
+        sides = each(lambda side: None if isinstance(side, syntax.Quoted) else self.term(side), tree.operands)
         is_equality = tree.operator in ("==", "!=")
         for index, side in enumerate(sides):
             other = tree.operands[1 - index]
@@ -148,6 +152,8 @@ class Scope:
             if not isinstance(subject, terms.NodeValue):
                 raise InputError("missing takes the name of one observed node")
             return terms.IsMissing(subject.plates, None, subject.node)
+        if name in self.node_names and name not in FUNCTIONS:
+            raise InputError(f"{name} is a node, not a function", hint="write * to multiply, or [...] to index")
         if name in self.distributions:
             raise InputError(f"{name} is a distribution, not a value", hint="give it a node of its own, under dist:")
         if name not in FUNCTIONS:
@@ -156,4 +162,4 @@ class Scope:
             raise InputError(
                 f"{name} takes {'two unnamed arguments' if FUNCTIONS[name] == 2 else 'one unnamed argument'}"
             )
-        return call(name, *(self.number(argument.value) for argument in arguments))
+        return call(name, *each(self.number, (argument.value for argument in arguments)))

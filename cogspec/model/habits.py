@@ -1,6 +1,6 @@
 """What to say to someone who writes BUGS, R, Stan or Python from habit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from cogspec.errors import suggest
 
@@ -35,10 +35,51 @@ _SPELLINGS = {
     "minimum": "min(a, b)",
     "maximum": "max(a, b)",
     "pi": "PI",
+    "tan": "sin(x) / cos(x)",
+    "log10": "log(x) / log(10)",
+    "log2": "log(x) / log(2)",
+    "round": "floor(x + 0.5)",
+    "logfact": "lgamma(n + 1)",
+    "dweib": "Weibull(shape=..., scale=...); BUGS takes scale^-shape",
+    "dlogis": "Logistic(location, scale); BUGS takes 1 / scale",
+    "dnegbin": "NegativeBinomial(mean=..., dispersion=...)",
+    "dwish": "LKJ(eta, over=[a, b]) for the correlations, and a prior on each sd",
+    **dict.fromkeys(["loggam", "gammaln"], "lgamma(x)"),
+    **dict.fromkeys(["TRUE", "True", "true"], "1"),
+    **dict.fromkeys(["FALSE", "False", "false"], "0"),
+    **dict.fromkeys(["Inf", "inf"], "nothing: a bound that is left out is infinite"),
+    **dict.fromkeys(["is.na", "isna", "isnan"], "missing(x)"),
+    **dict.fromkeys(["length", "len"], "sum(1, over=plate)"),
     **dict.fromkeys(["phi", "pnorm"], "Phi(x)"),
     **dict.fromkeys(["qnorm", "inv_Phi"], "probit(p)"),
     **dict.fromkeys(["ilogit", "plogis", "inv_logit", "invlogit", "expit", "sigmoid"], "logistic(x)"),
 }
+_ARGUMENTS = {
+    "mu": ("mean", "location"),
+    "loc": ("mean", "location"),
+    "sigma": ("sd", "scale"),
+    "scale": ("sd",),
+    "tau": ("precision",),
+    "var": ("variance",),
+    "alpha": ("a", "shape"),
+    "beta": ("b",),
+    "lambda": ("rate",),
+    "lam": ("rate",),
+    "nu": ("df",),
+    "size": ("n",),
+    "prob": ("p",),
+    "probs": ("p",),
+    "min": ("lower",),
+    "max": ("upper",),
+    "low": ("lower",),
+    "high": ("upper",),
+    "kappa": ("concentration",),
+}
+
+
+def argument_hint(name: str, known: Collection[str]) -> str | None:
+    meant = next((spelling for spelling in _ARGUMENTS.get(name, ()) if spelling in known), None)
+    return f"write {meant}=" if meant else suggest(name, known)
 
 
 def hint_for(name: str, known: Iterable[str]) -> str | None:
@@ -46,6 +87,6 @@ def hint_for(name: str, known: Iterable[str]) -> str | None:
     last = name.rpartition(".")[2]
     if "." in name and last in known:
         return f"write {last}: a spec is not Python, and has no modules"
-    if last in _SPELLINGS:
-        return f"write {_SPELLINGS[last]}"
+    if spelling := _SPELLINGS.get(name) or _SPELLINGS.get(last):
+        return f"write {spelling}"
     return suggest(name.replace(".", "_"), known) or suggest(last, known)

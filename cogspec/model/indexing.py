@@ -20,9 +20,10 @@ def pick(scope: "Scope", tree: syntax.Subscript) -> Term:
     chosen: dict[str, Term] = {}
     for argument in sorted(tree.arguments, key=lambda argument: argument.name is None):
         with blame(argument.value.position):
-            axis = _axis(scope, argument, free, target)
+            index = None if argument.name or _labels_in(argument.value) else scope.term(argument.value)
+            axis = _axis(scope, argument, index, free, target)
             free.remove(axis)
-            chosen[axis] = scope.level(argument.value, axis)
+            chosen[axis] = index or scope.level(argument.value, axis)
     plates = scope.plates.closure(free) | terms.varying(*chosen.values())
     return terms.Pick(plates, target.level_of, target, tuple(chosen), tuple(chosen.values()), tree.position)
 
@@ -35,13 +36,14 @@ def _labels_in(tree: syntax.Syntax) -> list[str] | None:
     return None if label is None else [label]
 
 
-def _axis(scope: "Scope", argument: syntax.Argument, free: list[str], target: Term) -> str:
+def _axis(scope: "Scope", argument: syntax.Argument, index: Term | None, free: list[str], target: Term) -> str:
     axes = f"its axes are {listing(free)}" if free else "it has no axis left to index"
     if argument.name is not None:
         if argument.name not in free:
             raise InputError(f"{argument.name} is not an axis of the indexed value; {axes}")
         return argument.name
-    if labels := _labels_in(argument.value):
+    if index is None:
+        labels = _labels_in(argument.value) or []
         fits = [axis for axis in free if all(scope.plates.may_have(axis, label, scope.data_labels) for label in labels)]
         if len(free) == 1:
             return free[0]
@@ -50,7 +52,6 @@ def _axis(scope: "Scope", argument: syntax.Argument, free: list[str], target: Te
             return min(fits, key=lambda axis: (axis in scope.own_plates, not scope.plates[axis].is_declared))
         wanted = f"the label '{labels[0]}'"
     else:
-        index = scope.term(argument.value)
         if index.level_of is None:
             raise InputError(
                 "an index is a level of a plate, never a number or a position",

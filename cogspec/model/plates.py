@@ -1,7 +1,9 @@
 """Plates with their nesting resolved."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from cogspec.errors import InputError, Mistakes, Position, blame, suggest
 from cogspec.spec.labels import canonical_label
@@ -32,12 +34,21 @@ class Plate:
     def is_declared(self) -> bool:
         return self.labels is not None or self.size is not None
 
+    @property
+    def declared_count(self) -> int:
+        """The number of labels under each parent, or 0 if the data decide."""
+        return self.size or len(self.labels or ())
+
     def declares(self, label: str) -> bool:
         if self.size is not None:
             return (
                 label.isascii() and label.isdigit() and label[0] != "0" and len(label) < 12 and int(label) <= self.size
             )
-        return label in (self.labels or ())
+        return label in self._label_set
+
+    @cached_property
+    def _label_set(self) -> frozenset[str]:
+        return frozenset(self.labels or ())
 
 
 class Plates(dict[str, Plate]):
@@ -54,7 +65,7 @@ class Plates(dict[str, Plate]):
 
     def named(self, name: str, position: Position | None = None) -> Plate:
         if name not in self:
-            raise InputError(f"there is no plate {name}", position, hint=suggest(name, self) or "add it under plates:")
+            raise _absent(name, self, position)
         return self[name]
 
     def may_have(self, name: str, label: str, data_labels: Mapping[str, Collection[str]]) -> bool:
@@ -63,6 +74,11 @@ class Plates(dict[str, Plate]):
         if plate.is_declared:
             return plate.declares(label)
         return label.isdigit() if self[plate.base].is_rows else label in data_labels.get(plate.base, (label,))
+
+
+def _absent(name: str, known: Iterable[str], position: Position | None) -> InputError:
+    hint = f"write a list in brackets: [{name}]" if "," in name else suggest(name, known) or "add it under plates:"
+    return InputError(f"there is no plate {name}", position, hint=hint)
 
 
 def resolve_plates(spec: Spec) -> Plates:
@@ -80,7 +96,7 @@ def _resolve(spec: Spec, name: str, plates: Plates, waiting: tuple[str, ...]) ->
     if name in plates:
         return plates[name]
     if name not in spec.document.plates:
-        raise InputError(f"there is no plate {name}", hint=suggest(name, spec.document.plates))
+        raise _absent(name, spec.document.plates, None)
     entry, place = spec.document.plates[name], spec.places.key("plates", name)
     if name in waiting:
         raise InputError(f"plates are defined by each other in a loop: {' -> '.join((*waiting, name))}", place)
@@ -104,7 +120,8 @@ def _resolve(spec: Spec, name: str, plates: Plates, waiting: tuple[str, ...]) ->
         ancestors = tuple(dict.fromkeys(member for parent in related for member in (*parent.ancestors, parent.name)))
         labels = tuple(map(canonical_label, entry.labels)) if entry.labels else None
         if labels and len(set(labels)) < len(labels):
-            raise InputError(f"plate {name} lists a label twice", spec.places.value("plates", name, "labels"))
+            twice = Counter(labels).most_common(1)[0][0]
+            raise InputError(f"plate {name} lists the label {twice} twice", spec.places.value("plates", name, "labels"))
         plate = Plate(name, place, name, ancestors, column, labels, entry.size)
     plates[name] = plate
     return plate

@@ -1,16 +1,16 @@
 """From a spec to its typed graph, reporting every independent mistake at once."""
 
-import graphlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from cogspec.errors import InputError, Mistakes, Position, blame, listing
+from cogspec.errors import InputError, Mistakes, Position, blame, each, listing
 from cogspec.model import rules, terms
 from cogspec.model.calls import resolve_dist
 from cogspec.model.custom import custom_family
 from cogspec.model.distributions import BUILT_IN
 from cogspec.model.expressions import Scope
 from cogspec.model.graph import Censoring, Graph, Hypothesis, Node, Reading
+from cogspec.model.ordering import computed_first, in_order
 from cogspec.model.plates import Plates, resolve_plates
 from cogspec.model.terms import Term
 from cogspec.spec import syntax
@@ -20,24 +20,35 @@ from cogspec.spec.parser import is_name
 from cogspec.spec.schema import NodeSpec
 from cogspec.spec.syntax import Syntax
 
-MOST_CHAINED = 40
-
 
 def build_graph(spec: Spec, data_labels: Mapping[str, Collection[str]] | None = None) -> Graph:
     """`data_labels` holds the labels of the plates that are read from data; a diagram does without them."""
-    return _Builder(spec, resolve_plates(spec), data_labels or {}).build()
+    mistakes = Mistakes()
+    graph = draft_graph(spec, data_labels, mistakes)
+    mistakes.raise_any()
+    return graph
+
+
+def draft_graph(spec: Spec, data_labels: Mapping[str, Collection[str]] | None, mistakes: Mistakes) -> Graph:
+    """The graph without the nodes that hold mistakes, so that the rest can still be checked against the data."""
+    for error in spec.misspelt:
+        mistakes.add(error)
+    return _Builder(spec, resolve_plates(spec), data_labels or {}, mistakes).build()
 
 
 class _Builder:
-    def __init__(self, spec: Spec, plates: Plates, data_labels: Mapping[str, Collection[str]]) -> None:
+    def __init__(
+        self, spec: Spec, plates: Plates, data_labels: Mapping[str, Collection[str]], mistakes: Mistakes
+    ) -> None:
         self.spec, self.plates = spec, plates
-        self.mistakes = Mistakes()
+        self.mistakes = mistakes
         self.families = dict(BUILT_IN)
         self.entries = dict(spec.document.nodes)
         self.places = {name: spec.places.key("nodes", name) for name in self.entries}
         self.nodes: dict[str, Node] = {}
-        self.started: set[str] = set()
-        self.depth = 0
+        self.categories = {
+            name: rules.categorical_plate(entry.dist) for name, entry in self.entries.items() if entry.dist
+        }
         subscripts = {entry.index: name for name, entry in spec.document.plates.items() if entry.index}
         self.scope = Scope(plates, self.entries, self.node_value, data_labels, frozenset(), self.families, subscripts)
 
@@ -45,16 +56,20 @@ class _Builder:
         for name in self.spec.document.distributions:
             with self.mistakes.collect():
                 self.families[name] = custom_family(self.spec, name)
-        self.mistakes.raise_any()
+        if not self.spec.document.distributions.keys() <= self.families.keys():
+            self.mistakes.raise_any()
         self.add_plate_inputs()
-        for name in self.entries:
-            self.resolve(name)
+        for name in computed_first(self.entries):
+            with self.mistakes.collect(self.places[name], name):
+                self.nodes[name] = self.node(name)
         hypotheses = {}
         for name in self.spec.document.hypotheses:
             with self.mistakes.collect(self.spec.places.key("hypotheses", name)):
                 hypotheses[name] = self.hypothesis(name)
-        self.mistakes.raise_any()
-        return Graph(self.spec, self.plates, self.in_order(), hypotheses)
+        nodes = {name: self.nodes[name] for name in self.entries if name in self.nodes}
+        with self.mistakes.collect():
+            nodes = in_order(Graph(self.spec, self.plates, nodes, {}))
+        return Graph(self.spec, self.plates, nodes, hypotheses)
 
     def add_plate_inputs(self) -> None:
         for plate, entry in self.spec.document.plates.items():
@@ -65,24 +80,9 @@ class _Builder:
                 else:
                     self.entries[name], self.places[name] = NodeSpec(plates=[plate], observed="true"), place
 
-    def resolve(self, name: str) -> None:
-        if name not in self.started:
-            self.started.add(name)
-            with self.mistakes.collect(self.places[name], name):
-                self.nodes[name] = self.node(name)
-
     def node_value(self, name: str, position: Position | None) -> Term:
         entry = self.entries[name]
-        level_of = entry.levels
-        if entry.dist is not None:
-            level_of = rules.categorical_plate(entry.dist)
-        elif entry.deterministic is not None and not level_of:
-            if self.depth > MOST_CHAINED:
-                raise rules.too_long_a_chain(MOST_CHAINED, position)
-            self.depth += 1
-            self.resolve(name)
-            self.depth -= 1
-            level_of = self.nodes[name].level_of if name in self.nodes else None
+        level_of = self.nodes[name].level_of if name in self.nodes else self.categories.get(name) or entry.levels
         plates = self.plates.closure(plate for plate in entry.plates if plate in self.plates)
         return terms.NodeValue(plates, level_of if level_of in self.plates else None, name, position)
 
@@ -92,31 +92,40 @@ class _Builder:
             reason = "it names a plate" if name in self.plates else "use letters, digits and _, and list its plates"
             raise InputError(f"'{name}' cannot name a node: {reason}")
         rules.check_keys(entry)
-        for key, names in (("plates", entry.plates), ("levels", [entry.levels]), ("ordered", [entry.ordered])):
-            for plate in filter(None, names):
+        named = [(plate, ("plates", index)) for index, plate in enumerate(entry.plates)]
+        each(lambda pair: self.plates.named(pair[0], self.spec.places.value("nodes", name, *pair[1])), named)
+        for key, plate in (("levels", entry.levels), ("ordered", entry.ordered)):
+            if plate is not None:
                 self.plates.named(plate, self.spec.places.value("nodes", name, key))
         node = Node(name, self.places[name], self.plates.innermost(entry.plates), entry.levels, ordered=entry.ordered)
         scope = replace(self.scope, own_plates=self.plates.closure(node.plates))
 
-        def optional(text: str | None, *path: str) -> Term | None:
-            return None if text is None else scope.number(self.spec.expression(text, "nodes", name, *path))
+        def numbers(key: str, *parts: str) -> list[Term | None]:
+            def number(part: str) -> Term | None:
+                text = getattr(getattr(entry, key), part, None)
+                return None if text is None else scope.number(self.spec.expression(text, "nodes", name, key, part))
 
-        if entry.dist is not None:
-            dist = self.cases(node, "dist", lambda tree: resolve_dist(scope, tree, self.families))
-            node = replace(node, dist=dist, level_of=dist.level_of)
-        if entry.deterministic is not None:
-            levels, is_mapping = entry.levels, isinstance(entry.deterministic, dict)
-            resolve = (lambda tree: scope.level(tree, levels)) if levels else scope.number if is_mapping else scope.term
-            value = self.cases(node, "deterministic", resolve)
-            node = replace(node, deterministic=value, level_of=value.level_of)
-        if bounds := entry.truncated:
-            lower, upper = optional(bounds.lower, "truncated", "lower"), optional(bounds.upper, "truncated", "upper")
+            return each(number, parts)
+
+        mistakes = Mistakes()
+        with mistakes.collect():
+            if entry.dist is not None:
+                dist = self.cases(node, "dist", lambda tree: resolve_dist(scope, tree, self.families))
+                node = replace(node, dist=dist, level_of=dist.level_of)
+            if entry.deterministic is not None:
+                levels, is_mapping = entry.levels, isinstance(entry.deterministic, dict)
+                plain = scope.number if is_mapping else scope.term
+                value = self.cases(node, "deterministic", (lambda tree: scope.level(tree, levels)) if levels else plain)
+                node = replace(node, deterministic=value, level_of=value.level_of)
+        with mistakes.collect():
+            lower, upper = numbers("truncated", "lower", "upper")
             node = replace(node, truncation=(lower, upper))
-        if censored := entry.censored:
-            when = scope.number(self.spec.expression(censored.when, "nodes", name, "censored", "when"))
-            least = optional(censored.at_least, "censored", "at_least")
-            node = replace(node, censoring=Censoring(when, (least, optional(censored.at_most, "censored", "at_most"))))
-        node = replace(node, readings=self.readings(node))
+        with mistakes.collect():
+            when, least, most = numbers("censored", "when", "at_least", "at_most")
+            node = replace(node, censoring=Censoring(when, (least, most)) if when else None)
+        with mistakes.collect():
+            node = replace(node, readings=self.readings(node))
+        mistakes.raise_any()
         rules.check_node(node, self.plates)
         return node
 
@@ -144,12 +153,13 @@ class _Builder:
         plate, cases = self.parse_cases(node, key)
         if plate is None:
             return resolve(cases[""])
+        values = dict(zip(cases, each(resolve, cases.values()), strict=True))
         level, place = self.scope.current_level(plate), self.spec.places.key("nodes", node.name, key)
 
         def between(labels: list[str]) -> Term:
             """A balanced tree, so that a long mapping is not a deep one."""
             if len(labels) == 1:
-                return resolve(cases[labels[0]])
+                return values[labels[0]]
             first = labels[: len(labels) // 2]
             return terms.choose(among(first), between(first), between(labels[len(first) :]))
 
@@ -177,28 +187,3 @@ class _Builder:
             for side, text in (("h0", entry.h0), ("h1", entry.h1))
         )
         return Hypothesis(name, self.spec.places.key("hypotheses", name), null, alternative)
-
-    def in_order(self) -> dict[str, Node]:
-        """Parents first, and otherwise as written."""
-        present = {name: terms.nodes_in(*node.terms, into_past=False) for name, node in self.nodes.items()}
-        computed = {name: node.parents for name, node in self.nodes.items() if node.deterministic}
-        self.refuse_cycle(present, "these nodes depend on each other in a ring", "only previous(...) may close a ring")
-        self.refuse_cycle(computed, "a deterministic node cannot yet depend on its own past", None)
-        rules.check_chains(self.nodes, computed, MOST_CHAINED)
-        everything = {name: node.parents for name, node in self.nodes.items()}
-        unordered = Graph(self.spec, self.plates, self.nodes, {})
-        for name in unordered.recurrent:
-            ring = {parent for parent in everything[name] if name in unordered.ancestors(parent)}
-            everything[name] = [parent for parent in everything[name] if parent in present[name] or parent not in ring]
-        ordered: dict[str, Node] = {}
-        while len(ordered) < len(self.nodes):
-            name = next(n for n in self.entries if n not in ordered and all(p in ordered for p in everything[n]))
-            ordered[name] = self.nodes[name]
-        return ordered
-
-    def refuse_cycle(self, parents: dict[str, list[str]], message: str, hint: str | None) -> None:
-        try:
-            graphlib.TopologicalSorter(parents).prepare()
-        except graphlib.CycleError as error:
-            ring = error.args[1]
-            raise InputError(f"{message}: {' -> '.join(ring)}", self.places[ring[0]], hint=hint) from None

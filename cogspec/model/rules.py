@@ -1,9 +1,6 @@
 """The rules that a node must follow beyond those of its expressions."""
 
-import graphlib
-from collections.abc import Mapping
-
-from cogspec.errors import InputError, Position, listing
+from cogspec.errors import InputError, listing
 from cogspec.model import terms
 from cogspec.model.distributions import vectors
 from cogspec.model.distributions.family import Family
@@ -31,6 +28,8 @@ def check_keys(entry: NodeSpec) -> None:
         raise InputError("levels applies only to an input", hint="a Categorical node has the levels of its over= plate")
     if len(set(entry.plates)) < len(entry.plates):
         raise InputError("it lists a plate twice", hint="a second axis over the same levels is a plate with same_as")
+    if entry.truncated and entry.truncated.lower is None and entry.truncated.upper is None:
+        raise InputError("truncated needs lower, upper or both")
     if entry.censored and not is_observed(entry):
         raise InputError("censored applies only to an observed node", hint="to bound a prior, use truncated")
     if entry.censored and entry.censored.at_least is None and entry.censored.at_most is None:
@@ -61,6 +60,9 @@ def check_node(node: Node, plates: Plates) -> None:
         )
     if not node.draws:
         return
+    lower, upper = map(terms.written_number, node.truncation)
+    if lower is not None and upper is not None and (lower > upper or (lower == upper and not node.is_discrete)):
+        raise InputError(f"truncated leaves nothing between lower {lower:g} and upper {upper:g}")
     if len({is_discrete_draw(draw) for draw in node.draws}) > 1:
         raise InputError("the branches of a dist must be all discrete or all continuous")
     if len({(draw.over, None if isinstance(draw.family, Family) else draw.family) for draw in node.draws}) > 1:
@@ -85,15 +87,3 @@ def check_node(node: Node, plates: Plates) -> None:
             raise InputError("ordered applies only to a continuous node that is not observed")
     if family is vectors.LKJ and node.is_observed:
         raise InputError("an LKJ node cannot be observed")
-
-
-def too_long_a_chain(most: int, position: Position | None) -> InputError:
-    return InputError(f"more than {most} deterministic nodes are each computed from the one before", position)
-
-
-def check_chains(nodes: Mapping[str, Node], parents: Mapping[str, list[str]], most: int) -> None:
-    lengths: dict[str, int] = {}
-    for name in graphlib.TopologicalSorter(parents).static_order():
-        lengths[name] = 1 + max((lengths[parent] for parent in parents.get(name, ())), default=0)
-        if lengths[name] > most + 1:
-            raise too_long_a_chain(most, nodes[name].position)

@@ -170,6 +170,16 @@ def constant(value: float) -> Term:
     return Constant(frozenset(), None, value)
 
 
+def written_number(term: Term | None) -> float | None:
+    """The value of a term that is a plain number, with or without a minus sign."""
+    match term:
+        case Constant(value=value):
+            return value
+        case Apply(function="neg", operands=(Constant(value=value),)):
+            return -value
+    return None
+
+
 def call(function: str, *operands: Term) -> Term:
     return Apply(varying(*operands), None, function, operands)
 

@@ -1,6 +1,7 @@
 """A spec file, with everything that it extends, as one validated document."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from cogspec.spec.yamlfile import MOST_BYTES, KeyPath, Places, read_yaml
 MOST_ANCESTORS = 20
 MOST_NODES = 500
 
+_OTHER_LANGUAGE = re.compile(r"(?:\s|(?:#|//).*)*+(?:model|data|parameters)\s*\{")
 _REMOVABLE = ("nodes", "plates", "hypotheses")
 _MERGED_BY_ENTRY = (*_REMOVABLE, "distributions", "sampling")
 
@@ -31,6 +33,8 @@ class Spec:
     places: Places
     data_folder: Path
     """What the data's paths are relative to."""
+    misspelt: tuple[InputError, ...] = ()
+    """Nodes' keys that `document` has as they were probably meant. Building the graph reports them."""
 
     @property
     def title(self) -> str:
@@ -53,37 +57,52 @@ def load_file(path: Path) -> Spec:
 
 
 def load_text(text: str, name: str = "spec", folder: Path = Path()) -> Spec:
+    if len(text) > MOST_BYTES:
+        raise _too_large(name)
     return _finish(_layer(text, name, folder, ()), name)
 
 
+def _too_large(file: str) -> InputError:
+    return InputError(f"{file} is larger than {MOST_BYTES:,} bytes", hint="keep large data in a file of their own")
+
+
 def _finish(layer: _Layer, stem: str) -> Spec:
-    document = validate(layer.content, layer.places)
-    if not 0 < len(document.nodes) <= MOST_NODES:
-        message = f"a spec needs `nodes`, with 1 to {MOST_NODES} entries; this one has {len(document.nodes)}"
-        raise InputError(message, layer.places.key("nodes"))
-    return Spec(stem, layer.content, document, layer.places, layer.data_folder)
+    document, misspelt = validate(layer.content, layer.places)
+    if not document.nodes:
+        raise InputError("a spec needs `nodes`, with at least one node", layer.places.key("nodes"))
+    count = len(document.nodes) + sum(len(plate.inputs) for plate in document.plates.values())
+    if count > MOST_NODES:
+        message = f"the spec has {count:,} nodes, and the limit is {MOST_NODES}"
+        raise InputError(message, layer.places.key("nodes"), hint="put nodes that are alike on a plate")
+    return Spec(stem, layer.content, document, layer.places, layer.data_folder, tuple(misspelt))
 
 
 def _read_layer(path: Path, descendants: tuple[Path, ...]) -> _Layer:
     try:
-        if path.exists() and not path.is_file():
+        if not path.exists():
+            neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
+            raise InputError(f"there is no spec {path}", hint=suggest(path.name, neighbours))
+        if not path.is_file():
             raise InputError(f"{path} is not a file")
         with path.open("rb") as file:
             raw = file.read(MOST_BYTES + 1)
+        if len(raw) > MOST_BYTES:
+            raise _too_large(str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(raw) > MOST_BYTES:
-        raise InputError(f"{path} is larger than {MOST_BYTES:,} bytes", hint="keep large data in a file of their own")
     if (text := decode(raw)) is None:
         raise InputError(f"{path} is not a text file")
     return _layer(text, str(path), path.parent, (*descendants, path))
 
 
 def _layer(text: str, file: str, folder: Path, lineage: tuple[Path, ...]) -> _Layer:
+    if _OTHER_LANGUAGE.match(text):
+        hint = "each variable becomes an entry of nodes:, and each loop a plate; see the manual's page on BUGS"
+        raise InputError("this is BUGS, JAGS or Stan code, and a spec is YAML", Position(file, 1, 1), hint=hint)
     content, places = read_yaml(text, file)
     if not isinstance(content, dict):
         raise InputError("a spec is a mapping with the key `nodes`", places.value() or Position(file, 1, 1))
-    document = validate(content, places)
+    document, _ = validate(content, places)
     own = _Layer({k: v for k, v in content.items() if k not in ("extends", "remove")}, places, folder)
     if document.extends is None:
         if document.remove:
@@ -91,9 +110,11 @@ def _layer(text: str, file: str, folder: Path, lineage: tuple[Path, ...]) -> _La
         return own
     base_path = folder / document.extends
     with blame(places.value("extends")):
-        if os.path.realpath(base_path) in map(os.path.realpath, lineage) or len(lineage) > MOST_ANCESTORS:
+        if len(lineage) > MOST_ANCESTORS:
+            raise InputError(f"specs extend each other more than {MOST_ANCESTORS} deep")
+        if os.path.realpath(base_path) in map(os.path.realpath, lineage):
             chain = " extends ".join(path.name for path in (*lineage, base_path))
-            raise InputError(f"specs extend each other in a loop, or more than {MOST_ANCESTORS} deep: {chain}")
+            raise InputError(f"specs extend each other in a loop: {chain}")
         base = _read_layer(base_path, lineage)
     with blame(places.value("remove")):
         _remove(base, document.remove)

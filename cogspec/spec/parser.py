@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from cogspec.errors import InputError, Position
@@ -11,6 +12,7 @@ from cogspec.spec.syntax import Argument, Syntax
 
 MOST_TOKENS = 5_000
 MOST_DEPTH = 60
+MOST_BRACKETS = 25
 
 KEYWORDS = frozenset({"if", "else", "and", "or", "not"})
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -18,12 +20,23 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
           |(?P<name>[^\W\d][\w\u0300-\u036f]*(?:\.[^\W\d]\w*)*)
-          |(?P<quoted>"[^"]*"|'[^']*'|“[^”]*”)
-          |(?P<symbol>\*\*|<=|>=|==|!=|&&|\|\||%\*%|\S))""",
+          |(?P<quoted>"[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’)
+          |(?P<symbol>\*\*|<-(?=\s)|%in%|<=|>=|==|!=|&&|\|\||%\*%|\S))""",
     re.VERBOSE,
 )
+_SIZE_HINT = "move parts of it into deterministic nodes"
 _HABITS = {
     "=": "write == to compare; a node's own name and = or <- are left out",
+    "<-": "write only the right side, as the node's name is the key above it; to compare, write < -",
+    **dict.fromkeys(["in", "%in%"], 'write x == "a" or x == "b"'),
+    "is": "write == to compare, and missing(x) to test for a missing value",
+    "for": "there are no loops: list the plate under the node's plates:",
+    "if": "write a if condition else b",
+    "@": "write sum(a * b, over=plate)",
+    "$": "write the column's name alone",
+    ";": "leave it out: each node has one expression",
+    "{": "group with ( and )",
+    ",": "write decimals with a point",
     "~": "write only the distribution; the node's name is the key above it",
     "&": "write and",
     "&&": "write and",
@@ -46,7 +59,7 @@ _HABITS = {
 class _Token(NamedTuple):
     kind: str
     text: str
-    offset: int
+    position: Position | None
 
 
 def parse(text: str, position: Position | None = None) -> Syntax:
@@ -65,28 +78,46 @@ def is_name(text: str) -> bool:
 
 def _refuse_depth(tree: Syntax) -> None:
     """A long chain of operators is parsed by a loop, but later stages recurse over it."""
-    level = [tree]
+    level, size = [tree], 1
     for _ in range(MOST_DEPTH):
         level = [child for part in level for child in syntax.children(part)]
+        # The middle of a < b < c stands in the tree twice, so a tree can outgrow its text.
+        if (size := size + len(level)) > MOST_TOKENS:
+            raise _too_long(tree.position)
     if level:
         raise _too_deep(tree.position)
 
 
 def _too_deep(position: Position | None) -> InputError:
-    hint = "move parts of it into deterministic nodes"
-    return InputError(f"the expression is nested more than {MOST_DEPTH} deep", position, hint=hint)
+    message = f"the expression has more than {MOST_DEPTH} operations each applied to the result of the last"
+    return InputError(message, position, hint=_SIZE_HINT)
+
+
+def _too_long(position: Position | None) -> InputError:
+    return InputError(f"the expression has more than {MOST_TOKENS:,} parts", position, hint=_SIZE_HINT)
+
+
+def _tokens(text: str, start: Position | None) -> list[_Token]:
+    """Folding lines changes only spaces, so counting the other characters finds each token in the file."""
+    characters = start.visible_characters() if start else iter(())
+    tokens, end, brackets = [], start, 0
+    for found in _TOKEN.finditer(text.rstrip()):
+        kind = str(found.lastgroup)
+        word, place = found[kind], end
+        if start and (spots := list(islice(characters, len("".join(word.split()))))):
+            place, end = start.moved(*spots[0]), start.moved(spots[-1][0], spots[-1][1] + 1)
+        tokens.append(_Token("symbol" if word in KEYWORDS else kind, word, place))
+        brackets += (word in ("(", "[")) - (word in (")", "]"))
+        if brackets > MOST_BRACKETS:
+            raise InputError(f"brackets are nested more than {MOST_BRACKETS} deep", place, hint=_SIZE_HINT)
+        if len(tokens) > MOST_TOKENS:
+            raise _too_long(start)
+    return [*tokens, _Token("end", "", end)]
 
 
 class _Parser:
     def __init__(self, text: str, start: Position | None) -> None:
-        self.start = start
-        self.tokens: list[_Token] = []
-        for found in _TOKEN.finditer(text.rstrip()):
-            kind = str(found.lastgroup)
-            self.tokens.append(_Token("symbol" if found[kind] in KEYWORDS else kind, found[kind], found.start(kind)))
-            if len(self.tokens) > MOST_TOKENS:
-                raise InputError(f"the expression has more than {MOST_TOKENS:,} parts", start)
-        self.tokens.append(_Token("end", "", len(text)))
+        self.tokens = _tokens(text, start)
         self.cursor = 0
         self.depth = 0
 
@@ -95,7 +126,7 @@ class _Parser:
         return self.tokens[self.cursor]
 
     def here(self) -> Position | None:
-        return self.start.shifted(self.next.offset) if self.start else None
+        return self.next.position
 
     def accept(self, *symbols: str) -> str | None:
         if self.next.kind == "symbol" and self.next.text in symbols:
@@ -110,7 +141,9 @@ class _Parser:
     def unexpected(self, wanted: str) -> InputError:
         token = self.next
         found = "the expression ends" if token.kind == "end" else f"found '{token.text[:40]}'"
-        hint = _HABITS.get(token.text) or ("write * to multiply" if token.kind in ("name", "number") else None)
+        hint = _HABITS.get(token.text)
+        if not hint and token.kind in ("name", "number"):
+            hint = "write * to multiply, or a comma between arguments"
         return InputError(f"expected {wanted}, but {found}", self.here(), hint=hint)
 
     def nested(self, rule: Callable[[], Syntax]) -> Syntax:

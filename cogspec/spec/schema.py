@@ -74,11 +74,15 @@ class PlateSpec(Section):
 
 
 class Bounds(Section):
+    """An inclusive range. Either side may be left out."""
+
     lower: Text | None = Field(default=None, description="The inclusive lower bound.")
     upper: Text | None = Field(default=None, description="The inclusive upper bound.")
 
 
 class Censored(Section):
+    """Cells of which only a range is known."""
+
     when: Text = Field(description="Where this holds, the recorded value is ignored.")
     at_least: Text | None = Field(default=None, description="The least that the true value can be.")
     at_most: Text | None = Field(default=None, description="The most that the true value can be.")
@@ -105,6 +109,8 @@ class NodeSpec(Section):
 
 
 class Support(Bounds):
+    """The values that a distribution can take."""
+
     discrete: bool = Field(default=False, description="True for a distribution of whole numbers.")
 
 

@@ -11,17 +11,26 @@ import yaml
 
 from cogspec.errors import InputError, Mistakes, Position
 
-MOST_BYTES = 2_000_000
-MOST_VALUES = 200_000
+MOST_BYTES = 1_000_000
+MOST_VALUES = 50_000
 MOST_DEPTH = 30
+
+_TOKENS_PER_VALUE = 5
+"""The most that YAML needs: a key, its value, and the marks before, between and after them."""
+_CHARACTERS_PER_VALUE = 20
+"""Long text counts as several values, because an alias can repeat it."""
 
 type KeyPath = tuple[str | int, ...]
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_ANCHOR = re.compile(r"&\S+ *")
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _QUOTING_HINT = (
     "put quotes round text that holds ': ' or ' #', starts with a symbol, or has a comma or bracket in {...}"
 )
+_TOO_DEEP = f"the spec is nested more than {MOST_DEPTH} deep"
+_TOO_MANY = f"the spec has more than {MOST_VALUES:,} values, counting each use of an alias"
+_SIZE_HINT = "keep large data in a file"
 
 
 @dataclass
@@ -42,10 +51,16 @@ class Places:
         return None
 
 
+def plain_value(text: str) -> Any:
+    """What unquoted text means. Decimal numbers stay text, which keeps their spelling for labels."""
+    return int(text) if _WHOLE_NUMBER.fullmatch(text) else _WORDS.get(text, text)
+
+
 def read_yaml(text: str, file: str) -> tuple[Any, Places]:
+    text = _with_plain_spaces(text)
     reader = _Reader(text, file)
     try:
-        root = yaml.compose(text, Loader=_ShallowLoader)
+        root = yaml.compose(text, Loader=_GuardedLoader)
     except yaml.MarkedYAMLError as error:
         raise reader.explain(error) from None
     except yaml.reader.ReaderError as error:
@@ -58,13 +73,31 @@ def read_yaml(text: str, file: str) -> tuple[Any, Places]:
     return value, reader.places
 
 
-class _ShallowLoader(yaml.BaseLoader):
-    """Refuses deep nesting while scanning, where each level makes PyYAML slower."""
+def _with_plain_spaces(text: str) -> str:
+    """Make spaces of the blanks that PyYAML refuses: pasted no-break spaces, and tabs that do not indent."""
+    text = re.sub("(?m)(?:^|(?<=:))[ \xa0]+", lambda blanks: " " * len(blanks[0]), text)
+    # The width of a tab that indents is anyone's guess, so it stays to be refused.
+    return re.sub(r"(?m)(^ *+\t[ \t]*+[^\s#])|\t", lambda found: found[1] or " ", text)
+
+
+class _Refusal(yaml.MarkedYAMLError):
+    """Valid YAML that a spec may not hold. Its `note` is the hint."""
+
+
+class _GuardedLoader(yaml.BaseLoader):
+    """Refuses while scanning, which is where a large or deep file takes its time."""
 
     def fetch_more_tokens(self) -> None:
         if self.flow_level + len(self.indents) > MOST_DEPTH:
-            raise yaml.MarkedYAMLError(problem=f"nested more than {MOST_DEPTH} deep", problem_mark=self.get_mark())
+            raise _Refusal(problem=_TOO_DEEP, problem_mark=self.get_mark())
+        if self.tokens_taken > _TOKENS_PER_VALUE * MOST_VALUES:
+            raise _Refusal(problem=_TOO_MANY, problem_mark=self.get_mark(), note=_SIZE_HINT)
         super().fetch_more_tokens()
+
+    def fetch_tag(self) -> None:
+        # Ignoring a tag would read `where: !missing(rt)` as no filter at all.
+        hint = "for negation write not; otherwise put quotes round the text"
+        raise _Refusal(problem="! starts a YAML tag, and a spec has none", problem_mark=self.get_mark(), note=hint)
 
 
 class _Reader:
@@ -81,38 +114,54 @@ class _Reader:
 
     def explain(self, error: yaml.MarkedYAMLError) -> InputError:
         place = self.position(error.problem_mark or error.context_mark)
+        if isinstance(error, _Refusal):
+            return InputError(str(error.problem), place, hint=error.note)
         if "'\\t'" in str(error.problem):
             return InputError("a tab character stands here", place, hint="YAML is indented and spaced with spaces")
         hint = f"check the indentation, and {_QUOTING_HINT}"
+        if error.context_mark and (opening := self.position(error.context_mark)).line < place.line:
+            if "flow" in str(error.context) or "quoted" in str(error.context):
+                return InputError("this bracket or quote is never closed", opening, hint=_QUOTING_HINT)
+            if "simple key" in str(error.context):
+                return InputError("this line is not `key: value`", opening, hint="write a colon, then a space")
         return InputError(f"this is not valid YAML: {error.problem or error.context}", place, hint=hint)
 
-    def convert(self, node: yaml.Node, path: KeyPath) -> Any:
+    def convert(self, node: yaml.Node, path: KeyPath, depth: int = 0) -> Any:
         place = self.position(node.start_mark)
-        self.budget -= 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
-        if self.budget < 0 or len(path) > MOST_DEPTH:
-            message = f"with its aliases expanded, the spec has over {MOST_VALUES:,} values or {MOST_DEPTH} levels"
-            raise InputError(message, place, hint="keep large data in a file")
+        self.budget -= 1 + (len(node.value) // _CHARACTERS_PER_VALUE if isinstance(node, yaml.ScalarNode) else 0)
+        if self.budget < 0:
+            raise InputError(_TOO_MANY, place, hint=_SIZE_HINT)
+        if depth > MOST_DEPTH:
+            raise InputError(_TOO_DEEP, place, hint="an alias may not stand inside its own anchor")
         if isinstance(node, yaml.ScalarNode):
-            self.places.values[path] = place.shifted(1) if node.style in ("'", '"') else place
+            self.places.values[path] = self.start_of_text(node, place)
             return self.scalar(node, place)
         self.places.values[path] = place
         if isinstance(node, yaml.SequenceNode):
-            return [self.convert(item, (*path, index)) for index, item in enumerate(node.value)]
-        return self.mapping(node, path)
+            return [self.convert(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
+        return self.mapping(node, path, depth + 1)
 
     def scalar(self, node: yaml.ScalarNode, place: Position) -> Any:
         if re.search("[\ud800-\udfff\0]", node.value):
             raise InputError("this text holds an escape that is not a character", place)
-        if node.style is not None:
-            return node.value
-        if _WHOLE_NUMBER.fullmatch(node.value):
-            return int(node.value)
-        return _WORDS.get(node.value, node.value)
+        return node.value if node.style else plain_value(node.value)
 
-    def mapping(self, node: yaml.Node, path: KeyPath) -> dict[str, Any]:
+    def start_of_text(self, node: yaml.ScalarNode, place: Position) -> Position:
+        """Where a scalar's own characters begin, after its quote or its `>` line."""
+        lines = self.lines[node.start_mark.line : node.end_mark.line + 1]
+        if node.style in (">", "|") and len(lines) > 1:
+            indent = len(lines[1]) - len(lines[1].lstrip())
+            return Position(self.file, place.line + 1, indent + 1, lines[1], tuple(lines[2:]))
+        column = place.column + (node.style in ("'", '"'))
+        if anchor := _ANCHOR.match(place.line_text, place.column - 1):
+            column += len(anchor[0])
+        return Position(self.file, place.line, column, place.line_text, tuple(lines[1:]))
+
+    def mapping(self, node: yaml.Node, path: KeyPath, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        for key_node, value_node in node.value:
+        # Merges go first, so that the mapping's own keys replace their places as well as their values.
+        for key_node, value_node in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
             place = self.position(key_node.start_mark)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError("a key must be plain text", place, hint=_QUOTING_HINT)
@@ -120,14 +169,16 @@ class _Reader:
             self.scalar(key_node, place)
             if getattr(node, "flow_style", False):
                 self.refuse_split_call(value_node)
-            if key == "<<" and isinstance(value_node, yaml.MappingNode):
-                merged |= self.convert(value_node, (*path, key))
+            bases = value_node.value if isinstance(value_node, yaml.SequenceNode) else [value_node]
+            if key == "<<" and all(isinstance(base, yaml.MappingNode) for base in bases):
+                for base in reversed(bases):
+                    merged |= self.convert(base, path, depth)
             elif key in own:
                 first = self.places.keys[(*path, key)].line
                 self.mistakes.add(InputError(f"{key} is given twice; the first is on line {first}", place))
             else:
                 self.places.keys[(*path, key)] = place
-                own[key] = self.convert(value_node, (*path, key))
+                own[key] = self.convert(value_node, (*path, key), depth)
         return merged | own
 
     def refuse_split_call(self, node: yaml.Node) -> None:
