@@ -1,0 +1,17 @@
+"""The NumPyro backend. JAX is imported only when a program is compiled."""
+
+from cogspec.plugin import Engine, Program, Tuning
+
+
+class NumPyroBackend:
+    libraries = ("numpyro", "jax", "jaxlib")
+
+    def compile(self, program: Program) -> Engine:
+        from cogspec_numpyro.engine import NumPyroEngine
+
+        return NumPyroEngine(program)
+
+    def native_model(self, program: Program, tuning: Tuning) -> object:
+        from cogspec_numpyro.model import native_model
+
+        return native_model(program, tuning)

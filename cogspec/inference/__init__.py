@@ -1,0 +1,1 @@
+"""From a compiled model to converged draws of every node."""

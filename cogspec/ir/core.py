@@ -3,7 +3,7 @@
 import hashlib
 import math
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -230,7 +230,7 @@ def _before_take(name: str, args: tuple[Op, ...]) -> Op | None:
     return make("take", (inner,), taken[0].shape, index) if inner.shape == source.shape else None
 
 
-def ancestry(outputs: Iterable[Op], descend: Callable[[Op], bool] = lambda _: True) -> Iterator[Op]:
+def ancestry(outputs: Iterable[Op], operands: Callable[[Op], Sequence[Op]] = lambda op: op.args) -> Iterator[Op]:
     """Every operation that the outputs need, operands first."""
     seen: set[Op] = set()
     pending = [(op, False) for op in reversed(list(outputs))]
@@ -241,8 +241,7 @@ def ancestry(outputs: Iterable[Op], descend: Callable[[Op], bool] = lambda _: Tr
         elif op not in seen:
             seen.add(op)
             pending.append((op, True))
-            if descend(op):
-                pending += [(arg, False) for arg in reversed(op.args)]
+            pending += [(arg, False) for arg in reversed(operands(op))]
 
 
 def variables_of(*outputs: Op) -> dict[str, Op]:

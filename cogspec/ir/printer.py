@@ -15,6 +15,7 @@ from cogspec.ir.core import Op, ancestry
 from cogspec.ir.primitives import Array
 
 _OPERATORS = {
+    "literal": "({0})",
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
     "mul": "{0} * {1}",
@@ -74,7 +75,7 @@ class _Printer:
 
     def operand(self, op: Op) -> str:
         if op.is_literal:
-            return f"({op.value.item()!r})"
+            return self.word("literal", repr(op.value.item()))
         if op.is_const and not op.shape:
             # A slot for each use, or two numbers that happen to be equal would change the source.
             self.numbers.append(op.value.item())

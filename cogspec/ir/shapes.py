@@ -114,7 +114,7 @@ def restructure(op: Op, args: Sequence[Op], shape: Shape) -> Op:
 
 def substitute(x: Op, replacements: Mapping[Op, Op]) -> Op:
     done = dict(replacements)
-    for op in ancestry([x], lambda op: op not in replacements):
+    for op in ancestry([x], lambda op: () if op in replacements else op.args):
         if op not in done:
             done[op] = rebuild(op, [done[arg] for arg in op.args])
     return done[x]

@@ -36,7 +36,7 @@ class Signatures:
 
     def of_columns(self, x: Op) -> Array:
         """One hash for each position along the last axis."""
-        for op in ancestry([x], lambda op: op not in self._known):
+        for op in ancestry([x], lambda op: () if op in self._known else op.args):
             if op not in self._known:
                 self._known[op] = np.broadcast_to(self._compute(op), op.shape)
         table = self._known[x].reshape(-1, x.shape[-1])
@@ -79,7 +79,7 @@ def restrict(x: Op, columns: Array) -> Op:
         fits = op.name != "reshape" or op.args[0].shape[-1:] == (width,)
         return op.name in ELEMENTWISE or (is_structural and keeps_columns and fits)
 
-    for op in ancestry([x], passes_through):
+    for op in ancestry([x], lambda op: op.args if passes_through(op) else ()):
         shape = (*op.shape[:-1], columns.size)
         if op.shape[-1:] != (width,):
             done[op] = op
@@ -106,6 +106,12 @@ def _take_fewer(source: Op, index: Array) -> Op:
     return shapes.take(restrict(source, needed), places.reshape(index.shape))
 
 
+def value_operands(op: Op) -> tuple[Op, ...]:
+    """The operands, less a condition that only gates a gradient."""
+    is_gate = op.name == "where" and op.args[2].name == "stop" and op.args[2].args[0] is op.args[1]
+    return op.args[1:2] if is_gate else op.args
+
+
 def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array]:
     """Labels the elements of the sources and outputs, equally where a computation joins them.
 
@@ -121,15 +127,15 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
         members[source] = count + np.arange(source.size).reshape(source.shape)
         count += source.size
 
-    for op in ancestry(outputs, lambda op: op not in sources):
-        if op in members or not any(arg in members for arg in op.args):
+    for op in ancestry(outputs, lambda op: () if op in sources else value_operands(op)):
+        if op in members or not any(arg in members for arg in value_operands(op)):
             continue
-        operands = [members.get(arg, np.broadcast_to(-1, arg.shape)) for arg in op.args]
+        operands = [members.get(arg, np.broadcast_to(-1, arg.shape)) for arg in value_operands(op)]
         if op.name in _REARRANGING:
             members[op] = _rearranged(op, operands)
             continue
         if op.name in ELEMENTWISE:
-            if op.name == "where" and op.args[0].is_const:
+            if op.name == "where" and op.args[0].is_const and len(operands) == 3:
                 operands = [np.where(op.args[0].value, operands[1], operands[2])]
             inflow = np.stack([np.broadcast_to(operand, op.shape) for operand in operands])
             joined = spread = inflow.max(axis=0)

@@ -54,11 +54,14 @@ class Scalar:
         possible = contains(self.family.support(self.p), x, self.family.open_support) & contains(self.truncation, x)
         return possible & is_whole(x) if self.family.discrete else possible
 
-    def log_density(self, x: Op, *, in_support: bool = False, in_mixture: bool = False) -> Op:
-        """`in_support` skips that check. `in_mixture` keeps the gradient finite where the density is zero."""
-        possible = self.valid if in_support else self.valid & self.allows(x)
+    def log_density(self, x: Op, *, in_mixture: bool = False, normaliser: Op | None = None) -> Op:
+        """`in_mixture` keeps the gradient finite where the density is zero. `normaliser` saves computing it here."""
+        possible = self.valid & self.allows(x)
         own, x = (self._gated(possible), gated(possible, x)) if in_mixture else (self, x)
-        return where(possible, own.family.log_density(x, own.p) - own._plain_log_mass(own.truncation), -math.inf)
+        if normaliser is None:
+            normaliser = own._plain_log_mass(own.truncation)
+        possible &= normaliser > -math.inf
+        return where(possible, own.family.log_density(x, own.p) - normaliser, -math.inf)
 
     def log_mass(self, bounds: Interval, *, in_mixture: bool = False) -> Op:
         """The log probability of the interval."""

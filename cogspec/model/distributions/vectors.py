@@ -91,6 +91,19 @@ def lkj_log_density(matrix: Op, eta: Op) -> Op:
     return where(possible, total, -math.inf)
 
 
+def correlation_matrix(partials: list[Op], rows: int) -> Op:
+    """From the partial correlations below the diagonal, one column of the Cholesky factor at a time."""
+    count = len(partials) + 1
+    matrix, unexplained = as_op(0.0), as_op(1.0)
+    for column, below in enumerate(partials):
+        above = np.zeros((column + 1, rows))
+        partial = shapes.concat([const(above), below])
+        loadings = (partial + const(np.eye(count)[column][:, None])) * apply("sqrt", unexplained)
+        matrix += loadings * shapes.reshape(loadings, (count, 1, rows))
+        unexplained *= 1 - square(partial)
+    return where(const(np.eye(count, dtype=bool)[:, :, None]), 1.0, matrix)
+
+
 def permutation_log_density(x: Op) -> Op:
     count, *cells = x.shape
     ranks = const(np.arange(1.0, count + 1).reshape(count, *(1,) * len(cells)))

@@ -1,0 +1,57 @@
+"""The primitive operations in JAX."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax import lax
+from jax import numpy as jnp
+
+from cogspec.plugin import Printed
+
+jax.config.update("jax_enable_x64", True)
+
+_SAME_NAME = ("exp", "expm1", "log", "log1p", "sqrt", "abs", "sign", "floor", "sin", "cos", "arctan", "tanh")
+
+VOCABULARY = {
+    **{name: f"jnp.{name}({{0}})" for name in _SAME_NAME},
+    "logistic": "lax.logistic({0})",
+    "softplus": "softplus({0})",
+    "lgamma": "lax.lgamma({0})",
+    "erfc": "lax.erfc({0})",
+    "probit": "probit({0})",
+    "i0e": "lax.bessel_i0e({0})",
+    "min": "jnp.minimum({0}, {1})",
+    "max": "jnp.maximum({0}, {1})",
+    "eq": "{0} == {1}",
+    "where": "jnp.where({0}, {1}, {2})",
+    "float": "{0}.astype(float)",
+    "stop": "lax.stop_gradient({0})",
+    "broadcast": "jnp.broadcast_to({0}, {1})",
+    "concat": "jnp.concatenate({0})",
+    "take": "{0}.at[..., {1}].get(mode='promise_in_bounds', wrap_negative_indices=False)",
+    "segment_sum": "jnp.zeros({2}).at[..., {1}].add({0}, mode='promise_in_bounds', wrap_negative_indices=False)",
+}
+
+
+@jax.custom_jvp
+def _softplus(x: Any) -> Any:
+    return jnp.maximum(x, 0) + jnp.log1p(jnp.exp(-jnp.abs(x)))
+
+
+@_softplus.defjvp
+def _softplus_slope(primals: Any, tangents: Any) -> Any:
+    """The slope shares the value's exponential."""
+    (x,), (change,) = primals, tangents
+    small = jnp.exp(-jnp.abs(x))
+    return jnp.maximum(x, 0) + jnp.log1p(small), jnp.where(x > 0, 1, small) / (1 + small) * change
+
+
+def _probit(x: Any) -> Any:
+    from jax.scipy.special import ndtri
+
+    return ndtri(x)
+
+
+def load(printed: Printed) -> Callable[..., list[Any]]:
+    return printed.load({"jnp": jnp, "lax": lax, "softplus": _softplus, "probit": _probit})

@@ -1,0 +1,63 @@
+"""A program as a PyMC model."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from cogspec.plugin import Program, Tuning, print_function
+
+_SAME_NAME = (
+    *("exp", "expm1", "log", "log1p", "sqrt", "abs", "sign", "floor", "sin", "cos", "arctan", "tanh"),
+    *("softplus", "erfc"),
+)
+
+VOCABULARY = {
+    **{name: f"pt.{name}({{0}})" for name in _SAME_NAME},
+    "literal": "number({0})",
+    "logistic": "pt.sigmoid({0})",
+    "lgamma": "pt.gammaln({0})",
+    "probit": "pt.erfcinv(2 * {0}) * number(-2**0.5)",
+    "i0e": "pt.ive(number(0.0), {0})",
+    "min": "pt.minimum({0}, {1})",
+    "max": "pt.maximum({0}, {1})",
+    "amax": "largest({0})",
+    "eq": "pt.eq({0}, {1})",
+    "where": "pt.switch({0}, {1}, {2})",
+    "float": "{0}.astype('float64')",
+    "stop": "disconnected_grad({0})",
+    "reshape": "pt.specify_shape({0}.reshape({1}), {1})",
+    "broadcast": "pt.broadcast_to({0}, {1})",
+    "concat": "pt.concatenate({0})",
+    "segment_sum": "pt.zeros({2})[..., {1}].inc({0})",
+}
+
+
+def _number(value: Any) -> Any:
+    """PyTensor would narrow a Python float to 32 bits if it could."""
+    return pt.constant(np.asarray(value))
+
+
+def _largest(x: Any) -> Any:
+    """PyTensor's own max gives the whole gradient to every element of a tie."""
+    is_largest = pt.eq(x, x.max(axis=0))
+    return pt.switch(is_largest, x, _number(0.0)).sum(axis=0) / is_largest.sum(axis=0)
+
+
+def build_model(program: Program, tuning: Tuning, with_values: bool) -> pm.Model:
+    values = program.values if with_values else {}
+    printed = print_function([*values.values(), *program.factors.values()], VOCABULARY)
+    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "disconnected_grad": disconnected_grad})
+    given = {name: np.zeros(size) for name, size in program.held.items()} | dict(tuning)
+    with pm.Model() as model:
+        inputs = {name: pm.Flat(name, shape=size) for name, size in program.free.items()}
+        inputs |= {name: pt.specify_shape(pm.Data(name, value), value.shape) for name, value in given.items()}
+        numbers, arrays = list(map(_number, printed.numbers)), list(map(_number, printed.arrays))
+        outputs = iter(compute([inputs[name] for name in printed.variables], numbers, arrays))
+        for name in values:
+            pm.Deterministic(name, next(outputs))
+        for name in program.factors:
+            pm.Potential(f"{name}.log_density", next(outputs))
+    return model

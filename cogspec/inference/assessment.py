@@ -1,0 +1,121 @@
+"""Judges a trace: converged, symmetric, or in trouble, and why."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cogspec.errors import listing
+from cogspec.inference.backend import Trace
+from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT, Mixing, mixing
+from cogspec.ir import shapes
+from cogspec.ir.core import Op
+from cogspec.ir.evaluate import Evaluator
+from cogspec.ir.primitives import Array
+from cogspec.ir.structure import restrict
+from cogspec.passes.compiler import Compiled
+from cogspec.passes.program import Tuning
+
+MOST_DIVERGENT = 0.005
+APART = 1.1
+"""The R-hat at which chains count as being in different places, as opposed to mixing slowly."""
+
+_MOST_POINTWISE = 300
+_PATIENT_DRAWS = 4000
+_NEARLY_CERTAIN = 0.98
+
+
+@dataclass(frozen=True)
+class Assessment:
+    divergences: int
+    divergent_share: float
+    rhat: float
+    ess: float
+    """The worst figures among the sampled quantities, those that are unidentified aside."""
+    poor: list[str] = field(default_factory=list)
+    unidentified: list[str] = field(default_factory=list)
+    heights_differ: bool = False
+
+    @property
+    def converged(self) -> bool:
+        return not self.poor and not self.heights_differ and self.divergent_share <= MOST_DIVERGENT
+
+
+class Assessor:
+    def __init__(self, compiled: Compiled) -> None:
+        self._compiled, self._program = compiled, compiled.program
+        cells = {name: np.flatnonzero(compiled.pruned.latent[name]) for name in self._program.values}
+        self._latent = {name: _at(value, cells[name]) for name, value in self._program.values.items()}
+
+    def _evaluate(self, ops: list[Op], trace: Trace, tuning: Tuning) -> list[Array]:
+        results = Evaluator(ops)(self._program.inputs(trace.columns, tuning), trace.log_density.size)
+        return [result.reshape(-1, *trace.log_density.shape) for result in results]
+
+    def log_density(self, trace: Trace, tuning: Tuning) -> Array:
+        """The model's own, without the Jacobians of its transforms."""
+        return trace.log_density - self._evaluate([self._compiled.log_jacobian], trace, tuning)[0][0]
+
+    def heights_differ(self, trace: Trace, tuning: Tuning) -> bool:
+        height = np.round(self.log_density(trace, tuning), 8)
+        return bool(mixing(height[None]).rhat[0] > APART) and np.ptp(np.median(height, axis=1)) > 0.5
+
+    def assess(self, trace: Trace, tuning: Tuning) -> Assessment:
+        draws = dict(zip(self._latent, self._evaluate(list(self._latent.values()), trace, tuning), strict=True))
+        found = {name: self._mixing(name, values) for name, values in draws.items()}
+        apart = [name for name, own in found.items() if (own.rhat > APART).any()]
+        heights_differ = bool(apart) and self.heights_differ(trace, tuning)
+        is_symmetric = bool(apart) and not heights_differ and self._is_symmetric(trace, tuning, [draws[n] for n in apart])
+        judged = {name: own for name, own in found.items() if not (is_symmetric and name in apart)}
+        return Assessment(
+            divergences=int(trace.diverging.sum()),
+            divergent_share=float(trace.diverging.mean()),
+            rhat=max((np.fmax.reduce(own.rhat, initial=1) for own in judged.values()), default=1.0),
+            ess=min((np.fmin.reduce(own.ess, initial=np.inf) for own in judged.values()), default=np.inf),
+            poor=[name for name, own in judged.items() if own.is_poor.any()],
+            unidentified=apart if is_symmetric else [],
+            heights_differ=heights_differ,
+        )
+
+    def _mixing(self, name: str, draws: Array) -> Mixing:
+        if not self._compiled.dataset.graph.nodes[name].is_discrete:
+            found = mixing(draws)
+            # A continuous quantity that never moves is stuck, not certain.
+            is_stuck = np.isnan(found.rhat) & (not self._compiled.dataset.graph.nodes[name].joint_plates)
+            return Mixing(found.rhat, np.where(is_stuck, 0, found.ess_bulk), found.ess_tail)
+        # When every chain all but always has one value, the rare excursions have no R-hat worth the name.
+        usual = np.median(draws, axis=(1, 2), keepdims=True)
+        return mixing(draws[(draws == usual).mean(axis=2).min(axis=1) < _NEARLY_CERTAIN])
+
+    def _is_symmetric(self, trace: Trace, tuning: Tuning, apart: list[Array]) -> bool:
+        """Whether the chains agree on everything that the data can see, and each has explored its own mode."""
+        if len(trace) < _PATIENT_DRAWS and any(mixing(x.reshape(-1, 1, len(trace))).ess_bulk.min() < 50 for x in apart):
+            return False
+        pointwise = [f.terms for f in self._compiled.factors if f.part is None or f.part.is_evidence]
+        spread = [_at(op, np.unique(np.linspace(0, op.size - 1, _MOST_POINTWISE).astype(int))) for op in pointwise]
+        seen = np.concatenate([*self._evaluate(spread, trace, tuning), self.log_density(trace, tuning)[None]])
+        return not mixing(np.round(seen, 8)).is_poor.any()
+
+
+def _at(vector: Op, cells: Array) -> Op:
+    return shapes.broadcast(restrict(vector, cells) if cells.size < vector.size else vector, cells.shape)
+
+
+def explain(found: Assessment) -> str:
+    """The likely cause of a failure, with the nodes concerned."""
+    nodes = listing(found.poor)
+    if found.heights_differ:
+        return (
+            f"the chains settled in modes of different height, and disagree on {nodes}. The posterior has several "
+            "optima: priors that rule out the implausible ones, or `ordered`, usually cure this"
+        )
+    if found.divergent_share > MOST_DIVERGENT:
+        return (
+            f"{found.divergent_share:.1%} of transitions diverged, and the limit is {MOST_DIVERGENT:.1%}. The density "
+            "has a wall or a very narrow neck, often from an argument that can become invalid, or from a very vague "
+            "prior on a spread" + (f"; {nodes} mixed worst" if nodes else "")
+        )
+    if found.rhat > APART:
+        return f"the chains disagree on {nodes} (R-hat {found.rhat:.2f}). The data may not tell these apart"
+    return (
+        f"{nodes} mixed too slowly (R-hat {found.rhat:.3f}, limit {MOST_RHAT}; ESS {found.ess:.0f}, least "
+        f"{LEAST_ESS}). The data may say little about them, or the run was too short"
+    )

@@ -1,0 +1,164 @@
+"""Samples, retunes and continues until the chains have converged or the budget ends."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cogspec.inference import starts
+from cogspec.inference.assessment import MOST_DIVERGENT, Assessment, Assessor
+from cogspec.inference.backend import Backend, Chains, Engine, Setup, Trace
+from cogspec.inference.diagnostics import LEAST_ESS
+from cogspec.inference.metropolis import MixedKernel
+from cogspec.inference.windows import WindowedChains
+from cogspec.ir.primitives import Array
+from cogspec.passes.compiler import Compiled
+from cogspec.passes.program import Tuning
+
+FIRST_DRAWS = 1000
+MOST_DRAWS = 64_000
+MOST_STORED = 100_000_000
+"""Sampled numbers over all chains."""
+MOST_SECONDS = 1800
+
+_WARMUP = 400
+_PILOT_WARMUP, _PILOT_DRAWS = 120, 80
+_LADDER = (0.8, 0.9, 0.97, 0.995)
+_MOST_RESTARTS = 2
+
+type Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves the choice to the run."""
+
+    chains: int = 4
+    seed: int = 0
+    draws: int | None = None
+    warmup: int | None = None
+    target_accept: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    trace: Trace
+    log_density: Array
+    """The model's own, without Jacobians."""
+    setup: Setup
+    assessment: Assessment
+    interrupted: bool
+    notes: list[str]
+    compile_seconds: float
+
+
+def converge(compiled: Compiled, backend: Backend, settings: Settings, progress: Progress) -> Run:
+    return _Controller(compiled, backend, settings, progress).run()
+
+
+class _Controller:
+    def __init__(self, compiled: Compiled, backend: Backend, settings: Settings, progress: Progress) -> None:
+        self.compiled, self.program, self.settings, self.progress = compiled, compiled.program, settings, progress
+        self.rng, self.assessor = np.random.default_rng(settings.seed), Assessor(compiled)
+        self.positions = self.finite(starts.jittered(compiled, settings.chains, self.rng), self.program.tuning)
+        self.began = time.monotonic()
+        progress("compiling")
+        self.engine: Engine | None = backend.compile(self.program) if self.program.free else None
+        self.compile_seconds = time.monotonic() - self.began
+        accept = settings.target_accept or _LADDER[bool(compiled.centrings or compiled.tightened)]
+        self.setup = Setup(0, settings.warmup or _WARMUP, accept, self.program.tuning)
+        self.pieces: list[Trace] = []
+        self.notes: list[str] = []
+        self.restarts = 0
+
+    def run(self) -> Run:
+        interrupted = False
+        try:
+            found = self.sample()
+        except KeyboardInterrupt:
+            if not self.pieces:
+                raise
+            interrupted, found = True, self.assessor.assess(self.trace, self.setup.tuning)
+        height = self.assessor.log_density(self.trace, self.setup.tuning)
+        return Run(self.trace, height, self.setup, found, interrupted, self.notes, self.compile_seconds)
+
+    @property
+    def trace(self) -> Trace:
+        if len(self.pieces) > 1:
+            self.pieces = [Trace.join(self.pieces)]
+        return self.pieces[0]
+
+    @property
+    def has_time(self) -> bool:
+        return time.monotonic() - self.began < MOST_SECONDS
+
+    def finite(self, positions: Array, tuning: Tuning) -> Array:
+        return starts.with_finite_density(self.compiled, positions, tuning, self.rng)
+
+    def start(self, setup: Setup) -> Chains:
+        self.progress("tuning")
+        setup = replace(setup, seed=int(self.rng.integers(2**31)))
+        if self.engine and not self.program.held:
+            return self.engine.start(self.positions, setup)
+        density = self.engine.density(setup.tuning) if self.engine else None
+        kernel = MixedKernel(self.compiled, density, setup.tuning, setup.seed + 1)
+        return WindowedChains(kernel, self.positions, self.program.free_size, setup)
+
+    def extend(self, chains: Chains, total: int) -> None:
+        done = sum(map(len, self.pieces))
+        for piece in chains.extend(total - done) if total > done else ():
+            self.pieces.append(piece)
+            done += len(piece)
+            self.progress(f"sampling: {done:,} of {total:,} draws a chain")
+
+    def sample(self) -> Assessment:
+        if self.compiled.centrings:
+            pilot = self.start(replace(self.setup, warmup=_PILOT_WARMUP, target_accept=_LADDER[0]))
+            self.recentre(Trace.join(list(pilot.extend(_PILOT_DRAWS))))
+        room = MOST_STORED // (self.settings.chains * max(1, self.program.size))
+        most = self.settings.draws or max(min(MOST_DRAWS, room), FIRST_DRAWS)
+        while True:
+            chains, total = self.start(self.setup), self.settings.draws or FIRST_DRAWS
+            while True:
+                self.extend(chains, total)
+                found = self.assessor.assess(self.trace, self.setup.tuning)
+                if found.converged or not self.has_time:
+                    return found
+                if self.retune(found):
+                    break
+                if total >= most or (not found.poor and found.divergent_share > 2 * MOST_DIVERGENT):
+                    return found
+                total = min(most, 100 * math.ceil(total * np.clip(1.2 * LEAST_ESS / max(found.ess, 1), 1.5, 3) / 100))
+
+    def retune(self, found: Assessment) -> bool:
+        """Prepares a fresh attempt, if one is more promising than more draws."""
+        setup, trace = self.setup, self.trace
+        higher = [accept for accept in _LADDER if accept > setup.target_accept and not self.settings.target_accept]
+        warmup = self.settings.warmup or 1000
+        if found.heights_differ and self.engine and self.restarts < _MOST_RESTARTS:
+            self.progress("searching for the best mode")
+            self.restarts += 1
+            self.positions = starts.optimised(self.compiled, self.engine.density(setup.tuning), trace.positions[:, -1], self.rng)
+            self.notes[:] = ["The chains first settled at different heights, so they were restarted from optimised starts."]
+            self.pieces, self.setup = [], replace(setup, is_retry=True)
+            return True
+        if found.divergent_share > MOST_DIVERGENT and higher:
+            setup = replace(setup, target_accept=higher[0 if found.divergent_share < 0.02 else min(1, len(higher) - 1)])
+        elif found.ess > LEAST_ESS / 4 or setup.warmup == warmup or not self.engine:
+            return False
+        self.pieces, self.setup = [], replace(setup, warmup=warmup, is_retry=True)
+        self.recentre(trace)
+        return True
+
+    def recentre(self, trace: Trace) -> None:
+        """Fits the centrings to the draws, and goes on from where the chains are."""
+        columns = trace.columns[:, :: 1 + trace.log_density.size // 1000]
+        inputs, tuning = self.program.inputs(columns, self.setup.tuning), dict(self.setup.tuning)
+        positions = trace.positions[:, -1].copy()
+        for centring in self.compiled.centrings:
+            tuning |= centring.fit(inputs, columns.shape[1])
+            own = positions[:, self.program.slices[centring.site]]
+            own[:] = self.rng.uniform(-0.5, 0.5, own.shape)
+        self.positions, self.setup = self.finite(positions, tuning), replace(self.setup, tuning=tuning)

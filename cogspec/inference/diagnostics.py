@@ -1,0 +1,109 @@
+"""R-hat and effective sample sizes (Vehtari et al., 2021), for many quantities at once.
+
+ArviZ gives the same figures, but importing it takes longer than most fits. Arrays are (quantities, chains, draws).
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from cogspec.ir.primitives import Array
+
+MOST_RHAT = 1.01
+LEAST_ESS = 400
+
+_BLOCK = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixing:
+    """NaN for a quantity that is constant or undefined."""
+
+    rhat: Array
+    ess_bulk: Array
+    ess_tail: Array
+
+    @property
+    def ess(self) -> Array:
+        return np.fmin(self.ess_bulk, self.ess_tail)
+
+    @property
+    def is_poor(self) -> Array:
+        return (self.rhat > MOST_RHAT) | (self.ess < LEAST_ESS)
+
+
+def mixing(draws: Array) -> Mixing:
+    results = np.full((3, len(draws)), np.nan)
+    usable = np.flatnonzero(draws.max(axis=(1, 2)) > draws.min(axis=(1, 2))) if draws.shape[2] >= 8 else np.zeros(0, int)
+    for block in np.array_split(usable, 1 + usable.size * draws[0].size // _BLOCK) if usable.size else ():
+        x = _split(draws[block])
+        with np.errstate(all="ignore"):
+            scores, ordered = _normal_scores(x)
+            low, middle, high = (_quantile(ordered, share)[:, None, None] for share in (0.05, 0.5, 0.95))
+            rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))[0]))
+            results[:, block] = rhat, _ess(scores), np.fmin(_ess(x <= low), _ess(x <= high))
+    return Mixing(*results)
+
+
+def ess_of_mean(draws: Array) -> Array:
+    if draws.shape[2] < 8:
+        return np.full(len(draws), np.nan)
+    with np.errstate(all="ignore"):
+        return np.concatenate([_ess(_split(block)) for block in np.array_split(draws, min(len(draws), 1 + draws.size // _BLOCK))])
+
+
+def _split(x: Array) -> Array:
+    half = x.shape[2] // 2
+    return np.concatenate([x[..., :half], x[..., -half:]], axis=1)
+
+
+def _quantile(ordered: Array, share: float) -> Array:
+    below, weight = divmod(share * (ordered.shape[1] - 1), 1)
+    first, second = ordered[:, int(below)], ordered[:, int(below) + 1]
+    return np.where(first == second, first, first + weight * (second - first))
+
+
+@lru_cache(maxsize=4)
+def _score_table(count: int) -> Array:
+    """The normal score of each rank, in half steps because ties share the average of theirs."""
+    inverse = NormalDist().inv_cdf
+    return np.array([inverse((twice / 2 + 0.625) / (count + 0.25)) for twice in range(2 * count - 1)])
+
+
+def _normal_scores(x: Array) -> tuple[Array, Array]:
+    """The scores, and each quantity's draws in order."""
+    flat = x.reshape(len(x), -1)
+    order = np.argsort(flat, axis=1)
+    ordered, places = np.take_along_axis(flat, order, axis=1), np.arange(flat.shape[1])
+    differs, edge = ordered[:, 1:] != ordered[:, :-1], np.ones((len(x), 1), dtype=bool)
+    first = np.maximum.accumulate(np.where(np.hstack([edge, differs]), places, 0), axis=1)
+    last = np.minimum.accumulate(np.where(np.hstack([differs, edge]), places, places[-1])[:, ::-1], axis=1)[:, ::-1]
+    scores = np.empty(flat.shape)
+    np.put_along_axis(scores, order, _score_table(places.size)[first + last], axis=1)
+    return scores.reshape(x.shape), ordered
+
+
+def _rhat(x: Array) -> Array:
+    count, within = x.shape[2], x.var(axis=2, ddof=1).mean(axis=1)
+    return np.sqrt((count - 1) / count + x.mean(axis=2).var(axis=1, ddof=1) / within)
+
+
+def _ess(x: Array) -> Array:
+    """With Geyer's initial monotone sequence."""
+    _, chains, count = x.shape
+    means = x.mean(axis=2)
+    length = 1 << (2 * count - 1).bit_length()
+    spectrum = np.fft.rfft(x - means[..., None], length)
+    covariance = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1), length)[:, :count] / count
+    within = covariance[:, :1] * count / (count - 1)
+    correlation = 1 - (within - covariance) / (covariance[:, :1] + means.var(axis=1, ddof=1)[:, None])
+    correlation[:, 0] = 1
+    pairs = correlation[:, : (count - 1) // 2 * 2].reshape(len(x), -1, 2)
+    sums = pairs.sum(axis=2)
+    is_kept = np.logical_and.accumulate(sums > 0, axis=1)
+    is_kept[:, -1] = False
+    beyond = np.take_along_axis(pairs[..., 0], is_kept.sum(axis=1)[:, None], axis=1)[:, 0]
+    time = 2 * np.where(is_kept, np.minimum.accumulate(sums, axis=1), 0).sum(axis=1) - 1 + np.maximum(beyond, 0)
+    return chains * count / np.maximum(time, 1 / np.log10(chains * count))

@@ -1,0 +1,149 @@
+"""Finds the bounds that data put on a parameter, so that its transform keeps the sampler off the wall."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cogspec.data import keys
+from cogspec.ir import shapes
+from cogspec.ir.core import Op, const, variables_of
+from cogspec.ir.functions import exp, log, where
+from cogspec.ir.primitives import STRUCTURAL, Array
+from cogspec.model.distributions.family import Family
+from cogspec.model.terms import Draw
+from cogspec.passes import densities
+from cogspec.passes.parts import value_term
+from cogspec.passes.prune import Pruned
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """The elements `index` of something lie below `limit`, or above it."""
+
+    index: Array
+    limit: Op
+    is_upper: bool
+    is_strict: bool
+
+    def only(self, chosen: Array) -> "Bound":
+        return replace(self, index=self.index[chosen], limit=_pick(self.limit, self.index.shape, np.flatnonzero(chosen)))
+
+    def to(self, limit: Op, flip: bool = False) -> "Bound":
+        return replace(self, limit=limit, is_upper=self.is_upper != flip)
+
+
+def _pick(x: Op, shape: tuple[int, ...], index: Array) -> Op:
+    return shapes.reshape(x, ()) if x.size == 1 else shapes.take(shapes.flat(x, shape), index)
+
+
+def implied_bounds(pruned: Pruned, sampled: Collection[str]) -> dict[str, list[Bound]]:
+    """Each inequality is solved for its last node, so the limit uses only nodes that are already transformed."""
+    lowerer, dataset = pruned.evidence.lowerer(), pruned.evidence.dataset
+    found: dict[str, list[Bound]] = {}
+    for part in pruned.densities:
+        draw = part.dist
+        if part.role != "observed" or not isinstance(draw, Draw) or not isinstance(draw.family, Family):
+            continue
+        frame = part.frame(lowerer)
+        scalar, x = densities.scalar_at(lowerer, part.node, draw, frame), lowerer.lower(value_term(dataset, part.node), frame)
+        (lower, upper), always = scalar.support, const(True)
+        needs = [(*need, True) for need in draw.family.requires(x, scalar.p)]
+        needs += [(always, a, b, False) for a, b in ((lower, x), (x, upper)) if a is not None and b is not None]
+        for applies, smaller, larger, is_strict in needs:
+            used = variables_of(smaller, larger)
+            if not applies.is_const or (smaller <= larger).is_const and not _is_clamped(smaller, larger):
+                continue
+            if not used or not used.keys() <= set(sampled):
+                continue
+            target = used[next(name for name in reversed(pruned.latent) if name in used)]
+            index = np.arange(part.count)
+            for side, limit, is_upper in ((smaller, larger, True), (larger, smaller, False)):
+                if not _uses(limit, target):
+                    bound = Bound(index, limit, is_upper, is_strict).only(np.broadcast_to(applies.value, part.count))
+                    solved = _solve(shapes.broadcast(side, (part.count,)), bound, target)
+                    found.setdefault(target.attrs[0], []).extend(solved)
+    return found
+
+
+def _is_clamped(*sides: Op) -> bool:
+    """Under min or max a value can sit on the bound with positive probability, which a strict inequality forbids."""
+    return any(side.name in ("min", "max") or (len(side.args) == 1 and _is_clamped(*side.args)) for side in sides)
+
+
+def _uses(x: Op, target: Op) -> bool:
+    return target.attrs[0] in variables_of(x)
+
+
+def _solve(x: Op, bound: Bound, target: Op) -> Iterator[Bound]:
+    """Undoes one monotone operation at a time, and yields nothing if it meets any other."""
+    if not bound.index.size:
+        return
+    if x is target:
+        yield bound
+        return
+    inner = [arg for arg in x.args if _uses(arg, target)]
+    if len(inner) != 1:
+        return
+    operand = inner[0]
+    places = np.arange(operand.size).reshape(operand.shape)
+    if x.name in ("take", "reshape", "broadcast"):
+        places = STRUCTURAL[x.name](places[..., None], *x.attrs)[..., 0]
+    elif x.name in STRUCTURAL:
+        return
+    others = [_pick(arg, x.shape, bound.index) for arg in x.args if arg is not operand]
+    bound = replace(bound, index=np.broadcast_to(places, x.shape).ravel()[bound.index])
+    for undone in _undo(x.name, x.args[0] is operand, others[0] if others else None, bound):
+        yield from _solve(operand, undone, target)
+
+
+def _undo(name: str, is_first: bool, other: Op | None, bound: Bound) -> list[Bound]:
+    limit = bound.limit
+    if other is None:
+        match name:
+            case "take" | "reshape" | "broadcast":
+                return [bound]
+            case "neg":
+                return [bound.to(-limit, flip=True)]
+            case "log":
+                return [bound.to(exp(limit))]
+            case "exp" if limit.range[0] >= 0 and not limit.is_number(0):
+                return [bound.to(log(limit))]
+        return []
+    if name == "add":
+        return [bound.to(limit - other)]
+    if name == "sub":
+        return [bound.to(limit + other) if is_first else bound.to(other - limit, flip=True)]
+    if name in ("min", "max"):
+        beyond, within = (other, limit) if bound.is_upper else (limit, other)
+        cannot_help = beyond >= within if bound.is_strict else beyond > within
+        return [bound] if (name == "max") == bound.is_upper or cannot_help.is_number(1) else []
+    if name == "mul" or (name == "div" and is_first):
+        scaled = limit / other if name == "mul" else limit * other
+        if not other.is_const:
+            return [bound.to(scaled)] if other.range[0] >= 0 else []
+        signs = np.broadcast_to(np.sign(other.value), bound.index.shape)
+        return [bound.to(scaled, flip=sign < 0).only(signs == sign) for sign in (1, -1) if (signs == sign).any()]
+    return []
+
+
+def tightest(bounds: list[Bound], is_upper: bool, cells: Array, own: Op | None, values: Mapping[Op, Op]) -> Op | None:
+    """For each cell, the tightest of the bounds on one side and its prior's `own`. `values` replaces placeholders."""
+    sign = -1.0 if is_upper else 1.0
+    for bound in bounds:
+        bound = bound.only(np.isin(bound.index, cells))
+        if bound.is_upper != is_upper or not bound.index.size:
+            continue
+        columns = np.searchsorted(cells, bound.index)
+        ranks = keys.ranks_within(columns)
+        members = np.full((int(ranks.max()) + 1, cells.size), -1)
+        members[ranks, columns] = np.arange(columns.size)
+        covered = members[0] >= 0
+        if own is None and not covered.all():
+            continue
+        limits = _pick(shapes.substitute(bound.limit, values), bound.index.shape, np.maximum(members, members[0].clip(0)))
+        limit = sign * shapes.max_first(shapes.along(sign * limits, len(members), 1))
+        if own is not None:
+            limit = where(const(covered) & (sign * limit > sign * own), limit, own)
+        own = limit
+    return own
