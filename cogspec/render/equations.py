@@ -56,12 +56,16 @@ def _node_rows(symbols: Symbols, node: Node) -> Iterator[_Row]:
     entry, writer = symbols.graph.spec.document.nodes[node.name], _writer(symbols, node)
     left = symbols.node(node.name, writer.indices)
     if entry.deterministic is not None:
-        yield _Row(left, r"\leftarrow " + _by_label(writer, node.deterministic, entry.deterministic, Writer.latex))
+        yield _Row(left, r"\leftarrow " + _by_label(writer, node.deterministic, entry.deterministic, writer.latex))
     elif entry.dist is not None:
-        right = _by_label(writer, node.dist, entry.dist, lambda w, tree: w.branches(tree, lambda t: _draw(w, node, t)))
-        if entry.truncated and any(node.truncation):
-            right += r"\;\mathrm{T}" + _interval(writer, entry.truncated)
-        yield _Row(left, r"\sim " + right)
+        limits = (
+            r"\;\mathrm{T}" + _interval(writer, entry.truncated) if entry.truncated and any(node.truncation) else ""
+        )
+
+        def distribution(tree: Syntax) -> str:
+            return writer.branches(_choice_outermost(tree), lambda call: _draw(writer, node, call) + limits)
+
+        yield _Row(left, r"\sim " + _by_label(writer, node.dist, entry.dist, distribution))
     if censored := entry.censored:
         interval = _interval(writer, Bounds(lower=censored.at_least, upper=censored.at_most))
         yield _remark(rf"\text{{censored to }} {interval} \text{{ if }} {writer.condition(parse(censored.when))}")
@@ -77,15 +81,28 @@ def _remark(latex: str) -> _Row:
 
 
 def _by_label(
-    writer: Writer, term: terms.Term | None, given: str | dict[str, str], write: Callable[[Writer, Syntax], str]
+    writer: Writer, term: terms.Term | None, given: str | dict[str, str], write: Callable[[Syntax], str]
 ) -> str:
     if isinstance(given, str):
-        return write(writer, parse(given))
+        return write(parse(given))
     assert isinstance(term, terms.Choose) and isinstance(term.otherwise, terms.Unlisted)
     index = writer.indices[term.otherwise.plate]
-    return cases(
-        [(write(writer, parse(text)), f"{index} = {upright(canonical_label(k))}") for k, text in given.items()]
-    )
+    return cases([(write(parse(text)), f"{index} = {upright(canonical_label(k))}") for k, text in given.items()])
+
+
+def _choice_outermost(tree: Syntax) -> Syntax:
+    """One conditional argument reads better as cases of whole distributions."""
+    if not isinstance(tree, syntax.Call):
+        return tree
+    choices = [argument.value for argument in tree.arguments if isinstance(argument.value, syntax.Conditional)]
+    if len(choices) != 1:
+        return tree
+
+    def taking(branch: Syntax) -> Syntax:
+        arguments = tuple(replace(a, value=branch) if a.value is choices[0] else a for a in tree.arguments)
+        return _choice_outermost(replace(tree, arguments=arguments))
+
+    return replace(choices[0], then=taking(choices[0].then), otherwise=taking(choices[0].otherwise))
 
 
 def _draw(writer: Writer, node: Node, tree: Syntax) -> str:

@@ -14,7 +14,7 @@ from cogspec.spec import syntax
 from cogspec.spec.labels import label_in
 from cogspec.spec.syntax import Syntax
 
-WHOLE_AXIS = r"{\cdot}"
+WHOLE_AXIS = r"{\bullet}"
 
 _COMPARISONS = {"<": "<", ">": ">", "==": "=", "<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
 _SPELLINGS = {"Phi": r"\Phi", "probit": r"\Phi^{-1}", "lgamma": r"\log\Gamma"}
@@ -48,7 +48,7 @@ def fence(latex: str, opening: str = "(", closing: str = ")") -> str:
 def cases(rows: Sequence[tuple[str, str | None]]) -> str:
     """Each row is a value and its condition; None stands for every other case."""
     lines = (rf"{value} & \text{{if }} {when}" if when else rf"{value} & \text{{otherwise}}" for value, when in rows)
-    return r"\begin{cases} {}" + r" \\ {}".join(lines) + r" \end{cases}"
+    return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
 
 
 def is_truth(tree: Syntax) -> bool:
@@ -144,7 +144,8 @@ class Writer:
                 product = (left.latex if is_negated else left.within(Binding.PRODUCT)) + sign + factor
                 return Piece(product, Binding.SUM if is_negated else Binding.PRODUCT)
         is_simple = (is_negated or left.binding >= Binding.PRODUCT) and right.binding >= Binding.POWER
-        if is_simple and not _TALL.search(left.latex + right.latex):
+        is_tall = _TALL.search(right.latex) or left.binding < Binding.ATOM and _TALL.search(left.latex)
+        if is_simple and not is_tall:
             return Piece(f"{left.latex}/{right.latex}", min(left.binding, Binding.QUOTIENT))
         return Piece(rf"\frac{{{left.latex}}}{{{right.latex}}}", Binding.POWER)
 

@@ -12,7 +12,7 @@ from cogspec.render.escape import GREEK, latex_text, printable
 
 _LONGEST_LABEL = 120
 _COMMANDS = {letter: f"\\{name}" for name, letter in GREEK.items()}
-_ONE_LETTER = re.compile(r"(\\[a-zA-Z]+|[a-zA-Z])'*|\{\\cdot\}")
+_ONE_LETTER = re.compile(r"(\\[a-zA-Z]+|[a-zA-Z])'*|\{\\bullet\}")
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,8 @@ def label_symbol(label: str) -> Symbol:
     if len(source) > 2 and source[0] == source[-1] == "$":
         source = source[1:-1]
     source = "".join(f"{{{_COMMANDS[c]}}}" if c in _COMMANDS else c for c in source)
+    # A script needs a base, and a bracket or a star would be read as an option of the line break before it.
+    source = "{}" * source.lstrip().startswith(tuple("_^[*")) + source
     try:
         items = parse_markup(source) if len(source) <= _LONGEST_LABEL and r"\begin" not in source else []
     except UnsupportedMarkup:
@@ -97,9 +99,8 @@ def label_symbol(label: str) -> Symbol:
     if isinstance(last := items[-1], Scripted) and last.below_span:
         start, end = last.below_span
         below = source[start:end].strip()[1:].strip()
-        return Symbol(source[:start] + source[end:] or "{}", below[1:-1] if below[0] == "{" else below)
-    # A bracket or a star at the start of a row would be read as an option of the line break before it.
-    return Symbol("{}" * (source.lstrip()[0] in "[*") + source)
+        return Symbol(source[:start] + source[end:], below[1:-1] if below[0] == "{" else below)
+    return Symbol(source)
 
 
 def _index(text: str) -> str:

@@ -3,15 +3,12 @@
 import html
 import unicodedata
 
-GREEK = dict(
-    zip(
-        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon varphi "
-        "chi psi omega epsilon phi vartheta varpi varrho varsigma "
-        "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
-        "αβγδεζηθικλμνξπρστυφχψωϵϕϑϖϱςΓΔΘΛΞΠΣΥΦΨΩ",
-        strict=True,
-    )
+_GREEK_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon varphi "
+    "chi psi omega epsilon phi vartheta varpi varrho varsigma "
+    "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωϵϕϑϖϱςΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
 """The Greek letters that LaTeX has a command for."""
 
 LATEX_ESCAPES = {

@@ -38,7 +38,7 @@ _SPECIAL = {
         "cmsy10", "≤≥∼∈←→|−∗", "lessequal greaterequal similar element arrowleft arrowright bar minus asteriskmath"
     ),
     **_named("cmsy10", "×·±{}⌊⌋", "multiply periodcentered plusminus braceleft braceright floorleft floorright"),
-    **_named("cmsy10", "∞′†∘⊤¬\\√", "infinity prime dagger openbullet latticetop logicalnot backslash radical"),
+    **_named("cmsy10", "∞′†∘⊤•\\√", "infinity prime dagger openbullet latticetop bullet backslash radical"),
     **_named("cmex10", "∑∏", "summationtext producttext"),
 }
 

@@ -12,11 +12,11 @@ from cogspec.render.diagram.ugliness import Grid, Ugliness
 type Cell = tuple[int, int]
 
 _POPULATION = 128
-_STEPS_PER_NODE = 45
-_MOST_STEPS = 700
-_MOST_WORK = 2 * 10**8
+_STEPS_PER_NODE = 90
+_MOST_STEPS = 1400
+_MOST_WORK = 15 * 10**7
 """Bounds steps x arrangements x links x nodes, so that a large model gets a rougher picture, and not a long wait."""
-_HOT, _COLD = 30, 1
+_HOT, _COLD = 22, 1
 _SHORT_REACH = 40
 """Grids within this many columns and rows are scored in 16 bits, which is faster."""
 
@@ -60,7 +60,8 @@ def _anneal(structure: Structure, start: NDArray[np.int64], is_free: NDArray[np.
     random = np.random.RandomState(0)
     low, high = -8, int(start.max()) + 8
     whole = np.int16 if high <= _SHORT_REACH else np.int32
-    x, y = (np.repeat(axis[:, None], population, 1).astype(whole) for axis in start.T)
+    everyone: Grid = np.repeat(start.T[:, :, None], population, 2).astype(whole)
+    x, y = everyone
     moves, cost = _Moves(ugliness, is_free), ugliness(x, y)
     best = (cost[0], start)
     for step in range(steps):
@@ -71,7 +72,7 @@ def _anneal(structure: Structure, start: NDArray[np.int64], is_free: NDArray[np.
         x, y, cost = np.where(is_kept, new_x, x), np.where(is_kept, new_y, y), np.where(is_kept, new_cost, cost)
         if cost[leader := cost.argmin()] < best[0]:
             best = (cost[leader], np.stack([x[:, leader], y[:, leader]], 1))
-        if step % 12 == 11:
+        if step % 20 == 19:
             ranked = cost.argsort(kind="stable")
             good, bad = ranked[: population // 6], ranked[::-1][: population // 6]
             x[:, bad], y[:, bad], cost[bad] = x[:, good], y[:, good], cost[good]

@@ -2,12 +2,14 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from cogspec.render.diagram.geometry import Point, Rectangle, between, bounds, curve
+from cogspec.render.diagram.spacing import STEPS
 
 _CLEARANCE = 3
+_MOST_OBSTACLES = 10
 _BENDS = (24, -24, 40, -40, 56, -56, 76, -76, 100, -100, 130, -130)
 
 
@@ -24,15 +26,19 @@ def route(
     for bend in _BENDS if must_bend else (0, *_BENDS):
         control = (middle_x + bend * (b[1] - a[1]) / length, middle_y - bend * (b[0] - a[0]) / length)
         line = curve(a, control, b, 24) if bend else [a, b]
-        if abs(bend) < 0.8 * length and not _in_the_way(line, obstacles):
+        if abs(bend) < 0.8 * length and _is_clear(line, obstacles):
             return _trim(line, start, end)
-    line = _detour(a, b, obstacles) or _detour(a, b, others)
+    line = _detour(a, b, obstacles) or _round_the_side(start, end, nodes)
     return _trim(_rounded(line, others), start, end)
 
 
-def _in_the_way(line: list[Point], obstacles: Sequence[Rectangle]) -> list[Rectangle]:
+def _in_the_way(line: list[Point], obstacles: Sequence[Rectangle]) -> Iterator[Rectangle]:
     reach = bounds(line)
-    return [obstacle for obstacle in obstacles if obstacle.meets(reach) and obstacle.is_crossed(line)]
+    return (obstacle for obstacle in obstacles if obstacle.meets(reach) and obstacle.is_crossed(line))
+
+
+def _is_clear(line: list[Point], obstacles: Sequence[Rectangle]) -> bool:
+    return next(_in_the_way(line, obstacles), None) is None
 
 
 def _loop(node: Rectangle) -> list[Point]:
@@ -43,13 +49,21 @@ def _loop(node: Rectangle) -> list[Point]:
 
 
 def _detour(start: Point, end: Point, obstacles: Sequence[Rectangle]) -> list[Point]:
-    """Considers only the obstacles that earlier tries have run into, which are few. Empty if there is no way."""
+    """Considers only the obstacles that earlier tries have run into, and gives up (empty) if they are many."""
     known: list[Rectangle] = []
     line = [start, end]
-    while line and (hit := _in_the_way(line, obstacles)):
+    while line and (hit := list(_in_the_way(line, obstacles))):
         known += hit
-        line = _shortest(start, end, known)
+        line = _shortest(start, end, known) if len(known) <= _MOST_OBSTACLES else []
     return line
+
+
+def _round_the_side(start: Rectangle, end: Rectangle, nodes: Sequence[Rectangle]) -> list[Point]:
+    """Always open: along the gap below one row, past the nearer side of the figure, and back above the other row."""
+    (x0, y0), (x1, y1) = start.centre, end.centre
+    sides = min(node.left for node in nodes) - STEPS[0], max(node.right for node in nodes) + STEPS[0]
+    side, gap = min(sides, key=lambda x: abs(x - x0) + abs(x - x1)), STEPS[1] / 2
+    return [(x0, y0), (x0, y0 + gap), (side, y0 + gap), (side, y1 - gap), (x1, y1 - gap), (x1, y1)]
 
 
 def _shortest(start: Point, end: Point, obstacles: Sequence[Rectangle]) -> list[Point]:
@@ -59,7 +73,7 @@ def _shortest(start: Point, end: Point, obstacles: Sequence[Rectangle]) -> list[
     waiting.add(start)
     while queue:
         _, length, line = heapq.heappop(queue)
-        if line[-1] not in waiting or _in_the_way(line[-2:], obstacles):
+        if line[-1] not in waiting or not _is_clear(line[-2:], obstacles):
             continue
         if line[-1] == end:
             return line
@@ -75,7 +89,7 @@ def _rounded(line: list[Point], obstacles: Sequence[Rectangle]) -> list[Point]:
     for before, corner, after in zip(line, line[1:], line[2:], strict=False):
         shares = (0.5, 0.25, 0.1)
         arcs = (curve(between(corner, before, share), corner, between(corner, after, share), 6) for share in shares)
-        result += next((arc for arc in arcs if not _in_the_way(arc, obstacles)), [corner])
+        result += next((arc for arc in arcs if _is_clear(arc, obstacles)), [corner])
     return [*result, line[-1]]
 
 

@@ -15,7 +15,7 @@ type Stop = tuple[float, int]
 """A place on the grid, and a rank among the borders that share it; 0 is a line of nodes."""
 
 CAPTION_HEIGHT = 13
-_STEPS = (27, 54)
+STEPS = (29, 56)
 _NODE_GAP, _PADDING, _BORDER_GAP = 19, 8, 6
 _APART = (2, 1)
 """How many columns, or rows, leave room for a border between two nodes."""
@@ -30,7 +30,7 @@ class _Axis:
         self.before: dict[Stop, dict[Stop, float]] = defaultdict(dict)
         self.after: dict[Stop, dict[Stop, float]] = defaultdict(dict)
         for first, second in pairwise(sorted(set(self.nodes))):
-            self.keep(first, second, _STEPS[axis] * (second[0] - first[0]))
+            self.keep(first, second, STEPS[axis] * (second[0] - first[0]))
 
     def keep(self, one: Stop, other: Stop, distance: float) -> None:
         first, second = sorted((one, other))
@@ -54,21 +54,22 @@ class _Axis:
 
 
 def spread(
-    cells: list[Cell], halves: list[Point], panels: list[Panel], caption_widths: list[float]
+    cells: list[Cell], halves: list[Point], panels: list[Panel], reaches: list[tuple[float, float]]
 ) -> tuple[list[Point], list[Rectangle]]:
-    """The centres of nodes whose half widths and heights are given, and the rectangles of the panels."""
+    """The centres of nodes whose half widths and heights are given, and the rectangles of the panels.
+
+    `reaches` holds, for each panel, how far at least its left and right borders lie from its nodes' centres.
+    """
     across, down = axes = _Axis(0, cells, panels), _Axis(1, cells, panels)
     for a, b in combinations(range(len(cells)), 2):
-        axis = int(cells[a][1] != cells[b][1])
-        axes[axis].keep(axes[axis].nodes[a], axes[axis].nodes[b], halves[a][axis] + halves[b][axis] + _NODE_GAP)
+        way = int(cells[a][1] != cells[b][1])
+        axes[way].keep(axes[way].nodes[a], axes[way].nodes[b], halves[a][way] + halves[b][way] + _NODE_GAP)
     for number, panel in enumerate(panels):
-        span = _STEPS[0] * (panel.high[0] - panel.low[0])
-        least_half = (caption_widths[number] + _PADDING - span) / 2
         for node, cell in enumerate(cells):
             width, height = halves[node]
             if node in panel.members:
-                for border in (across.lows[number], across.highs[number]):
-                    across.keep(border, across.nodes[node], max(width + _PADDING, least_half))
+                for border, reach in zip((across.lows[number], across.highs[number]), reaches[number], strict=True):
+                    across.keep(border, across.nodes[node], max(width + _PADDING, reach))
                 down.keep(down.lows[number], down.nodes[node], height + _PADDING)
                 down.keep(down.highs[number], down.nodes[node], height + CAPTION_HEIGHT + 3)
             else:

@@ -7,6 +7,8 @@ from cogspec.render.escape import xml_text
 
 _UNITS_PER_EM = 500
 _PIXELS_PER_POINT = 1.6
+_EMBOLDENING = 5
+"""In glyph units. Without it, Computer Modern's hairlines vanish on a screen."""
 
 
 def to_svg(picture: Picture) -> str:
@@ -15,7 +17,8 @@ def to_svg(picture: Picture) -> str:
     glyphs = {p.glyph.key: p.glyph for mark in picture.marks if isinstance(mark, Text) for p in mark.glyphs()}
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="{left:.1f} {top:.1f} {width:.1f} {height:.1f}" '
-        f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" stroke-width="{LINE_WIDTH}">',
+        f'width="{width * _PIXELS_PER_POINT:.0f}" height="{height * _PIXELS_PER_POINT:.0f}" '
+        f'stroke-width="{LINE_WIDTH}">',
         f"<title>{xml_text(picture.title)}</title>",
         "<defs>" + "".join(f'<path id="{key}" d="{_outline(glyph)}"/>' for key, glyph in glyphs.items()) + "</defs>",
         f'<rect x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}" fill="#fff"/>',
@@ -52,7 +55,7 @@ def _text(text: Text) -> str:
             use = f'<use href="#{glyph.key}" x="{x / across:.0f}" y="{y / down:.0f}"/>'
             groups.setdefault(f"scale({across} {down})", []).append(use)
     inside = "".join(f'<g transform="{scale}">{"".join(uses)}</g>' for scale, uses in groups.items())
-    return f'<g aria-label="{xml_text(text.latex)}">{inside}</g>'
+    return f'<g aria-label="{xml_text(text.latex)}" stroke="#000" stroke-width="{_EMBOLDENING}">{inside}</g>'
 
 
 def _outline(glyph: Glyph) -> str:

@@ -26,8 +26,8 @@ def to_tikz(picture: Picture) -> str:
 
 def _is_foreign(character: str) -> bool:
     """Whether pdfLaTeX's default fonts may lack it."""
-    base, *accents = unicodedata.normalize("NFD", character)
-    is_accented = base.isascii() and len(accents) == 1 and accents[0] in _ACCENTS and ord(character) < 0x180
+    parts = unicodedata.normalize("NFD", character)
+    is_accented = len(parts) == 2 and parts[0].isascii() and parts[1] in _ACCENTS and ord(character) < 0x180
     return not (character.isascii() or is_accented or character in "ßæÆœŒøØłŁ")
 
 
