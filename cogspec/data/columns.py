@@ -171,7 +171,8 @@ class Rows:
         is_missing = reduce(np.logical_or, map(np.isnan, operands))
         if (undefined := ~np.isfinite(result) & ~is_missing & self.wanted).any():
             row = f" at {self.table.locate(int(np.argmax(undefined)))}" if self.table and undefined.ndim else ""
-            raise InputError(f"{function} gives an infinite or undefined result{row}")
+            hint = "drop such rows with where, or write `... if condition else NA`"
+            raise InputError(f"{function} gives an infinite or undefined result{row}", hint=hint)
         return np.where(is_missing | ~np.isfinite(result), np.nan, result)
 
     def _is_missing(self, tree: Syntax) -> Array:

@@ -138,10 +138,9 @@ class LevelReader:
         labels = list(dict.fromkeys(label for _, (_, spelled) in sightings for label in spelled))
         if not labels:
             headers = [header for table in self.tables for header in table.headers]
-            hint = (
-                suggest(str(plate.column), headers)
-                or "name its column with `column:`, or give it labels, a size or rows: true"
-            )
+            hint = "name its column with `column:`, or give it labels, a size or rows: true"
+            if headers:
+                hint = suggest(str(plate.column), headers) or f"{hint}; the columns are {listing(headers, 20)}"
             where = " or ".join(table.name for table in self.tables) or "the data, of which the spec has none"
             raise InputError(f"plate {plate.name} finds no values in a column {plate.column} of {where}", hint=hint)
         is_numeric = not np.isnan(list(map(label_number, labels))).any()

@@ -94,7 +94,8 @@ def _positions(
     placed = np.ones(rows.size, dtype=bool)
     for plate, levels in coordinates.items():
         if table and (lost := (levels < 0) & ~np.isnan(values)).any():
-            raise InputError(f"{table.locate(int(rows[np.argmax(lost)]))} has a value but no {plate}")
+            cure = f"fill it in, or drop such rows with `where: not missing({layout.plates[plate].column})`"
+            raise InputError(f"{table.locate(int(rows[np.argmax(lost)]))} has a value but no {plate}", hint=cure)
         placed &= levels >= 0
     told = layout.domain(frozenset(coordinates)) if set(domain.plates) - coordinates.keys() else domain
     cells = np.broadcast_to(told.position(coordinates), rows.size)[placed]

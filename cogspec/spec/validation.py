@@ -70,12 +70,15 @@ def validate(content: Any, places: Places) -> tuple[schema.Document, list[InputE
         return schema.Document.model_validate(content), []
     except ValidationError as error:
         findings = error.errors(include_input=False)
-    # A union reports the same value once for each alternative. The last, a mapping, has the most to say.
-    located = {(_path_in(content, f["loc"]), f["type"] == "missing" and f["loc"][-1]): f for f in findings}
+    # A union reports the same value once for each alternative, of which the first is the usual one.
+    located: dict[tuple[KeyPath, object], Any] = {}
+    for finding in findings:
+        absent_key = finding["type"] == "missing" and finding["loc"][-1]
+        located.setdefault((_path_in(content, finding["loc"]), absent_key), finding)
     parents = {path[:length] for path, _ in located for length in range(len(path))}
     mended, mistakes, misspelt = copy.deepcopy(content), Mistakes(), []
-    for (path, absent_key), finding in located.items():
-        if absent_key or path not in parents:
+    for (path, _), finding in located.items():
+        if finding["type"] == "missing" or path not in parents:
             mistakes.add(reworded := _reword(finding, path, content, places))
             if finding["type"] == "extra_forbidden" and _respell(mended, path, places):
                 misspelt.append(reworded)

@@ -42,7 +42,7 @@ class Places:
 
     def value(self, *path: str | int) -> Position | None:
         """The value's position, or that of the nearest thing that holds it."""
-        return self.values.get(path) or self.key(*path)
+        return self.values.get(path) or self.values.get(path[:-1]) or self.key(*path)
 
     def key(self, *path: str | int) -> Position | None:
         for length in range(len(path), -1, -1):
