@@ -22,7 +22,9 @@ class NumPyroEngine:
         self._program = program
         self._printed = printed = plugin.print_function([program.log_density], VOCABULARY)
         self._tunable = [name for name in printed.variables if name not in program.slices]
-        self._identity = repr((printed.source, [program.slices.get(name) for name in printed.variables], program.free_size))
+        self._identity = repr(
+            (printed.source, [program.slices.get(name) for name in printed.variables], program.free_size)
+        )
         arrays = [array.astype(np.int32) if array.dtype.kind == "i" else array for array in printed.arrays]
         self._constants = jax.device_put((printed.numbers, arrays))
         self._batch = max(8, min(plugin.MOST_TRANSITIONS, 200_000 // program.size))
@@ -47,7 +49,9 @@ class NumPyroEngine:
             value, gradient = self._value_and_gradient(data, position)
             return jax.numpy.append(gradient[: self._program.free_size], value)
 
-        return compiled(joined, "density" + self._identity, self._data(self._program.tuning), np.zeros(self._program.size))
+        return compiled(
+            joined, "density" + self._identity, self._data(self._program.tuning), np.zeros(self._program.size)
+        )
 
     def density(self, tuning: Tuning) -> plugin.Density:
         function = partial(self._density, self._data(tuning))

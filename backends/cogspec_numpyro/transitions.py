@@ -12,7 +12,13 @@ from cogspec.plugin import MOST_DEPTH, Metric, StepSize
 
 
 def run_transitions(
-    density: Callable[[Any], tuple[Any, Any]], position: Any, metric: Metric, step: Any, noise: Any, keys: Any, request: Any
+    density: Callable[[Any], tuple[Any, Any]],
+    position: Any,
+    metric: Metric,
+    step: Any,
+    noise: Any,
+    keys: Any,
+    request: Any,
 ) -> tuple[Any, Any]:
     """A row of (position, force, log density, diverging, steps) for each transition, and the new step size."""
     count, depth, target_accept = request[0].astype(int), request[1].astype(int), request[2]

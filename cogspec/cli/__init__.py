@@ -1,0 +1,45 @@
+"""The command line. Exit status: 0 success, 2 bad input, 3 finished but not trustworthy, 1 a bug."""
+
+import io
+import os
+import sys
+
+import typer
+
+from cogspec.cli import fitting, specs
+from cogspec.errors import InputError
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Bayesian cognitive models from a YAML description.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(fitting.run)
+app.command()(fitting.check)
+app.command()(fitting.compare)
+app.command()(specs.graph)
+app.command("list")(specs.list_gallery)
+app.command()(specs.new)
+app.command()(specs.schema)
+
+
+def main() -> None:
+    # Chains have the cores, and BLAS's threads would only spin against them on matrices this small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("error: this model needs more memory than the machine has", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)

@@ -63,7 +63,9 @@ class Assessor:
         found = {name: self._mixing(name, values) for name, values in draws.items()}
         apart = [name for name, own in found.items() if (own.rhat > APART).any()]
         heights_differ = bool(apart) and self.heights_differ(trace, tuning)
-        is_symmetric = bool(apart) and not heights_differ and self._is_symmetric(trace, tuning, [draws[n] for n in apart])
+        is_symmetric = (
+            bool(apart) and not heights_differ and self._is_symmetric(trace, tuning, [draws[n] for n in apart])
+        )
         judged = {name: own for name, own in found.items() if not (is_symmetric and name in apart)}
         return Assessment(
             divergences=int(trace.diverging.sum()),

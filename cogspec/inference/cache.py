@@ -56,7 +56,9 @@ def store_cached(name: str, key: str, content: bytes) -> None:
 def trim(folder: Path) -> None:
     """Removes the files that were used longest ago, until the folder is within the limit."""
     with suppress(OSError):
-        files = sorted((-path.stat().st_mtime, path.stat().st_size, path) for path in folder.rglob("*") if path.is_file())
+        files = sorted(
+            (-path.stat().st_mtime, path.stat().st_size, path) for path in folder.rglob("*") if path.is_file()
+        )
         kept = 0
         for _, size, path in files:
             kept += size

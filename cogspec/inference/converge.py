@@ -140,8 +140,12 @@ class _Controller:
         if found.heights_differ and self.engine and self.restarts < _MOST_RESTARTS:
             self.progress("searching for the best mode")
             self.restarts += 1
-            self.positions = starts.optimised(self.compiled, self.engine.density(setup.tuning), trace.positions[:, -1], self.rng)
-            self.notes[:] = ["The chains first settled at different heights, so they were restarted from optimised starts."]
+            self.positions = starts.optimised(
+                self.compiled, self.engine.density(setup.tuning), trace.positions[:, -1], self.rng
+            )
+            self.notes[:] = [
+                "The chains first settled at different heights, so they were restarted from optimised starts."
+            ]
             self.pieces, self.setup = [], replace(setup, is_retry=True)
             return True
         if found.divergent_share > MOST_DIVERGENT and higher:

@@ -36,7 +36,9 @@ class Mixing:
 
 def mixing(draws: Array) -> Mixing:
     results = np.full((3, len(draws)), np.nan)
-    usable = np.flatnonzero(draws.max(axis=(1, 2)) > draws.min(axis=(1, 2))) if draws.shape[2] >= 8 else np.zeros(0, int)
+    usable = (
+        np.flatnonzero(draws.max(axis=(1, 2)) > draws.min(axis=(1, 2))) if draws.shape[2] >= 8 else np.zeros(0, int)
+    )
     for block in np.array_split(usable, 1 + usable.size * draws[0].size // _BLOCK) if usable.size else ():
         x = _split(draws[block])
         with np.errstate(all="ignore"):
@@ -51,7 +53,9 @@ def ess_of_mean(draws: Array) -> Array:
     if draws.shape[2] < 8:
         return np.full(len(draws), np.nan)
     with np.errstate(all="ignore"):
-        return np.concatenate([_ess(_split(block)) for block in np.array_split(draws, min(len(draws), 1 + draws.size // _BLOCK))])
+        return np.concatenate(
+            [_ess(_split(block)) for block in np.array_split(draws, min(len(draws), 1 + draws.size // _BLOCK))]
+        )
 
 
 def _split(x: Array) -> Array:

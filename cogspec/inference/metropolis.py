@@ -46,7 +46,9 @@ class MixedKernel:
 
     def advance(self, chains: list[Chain], request: Request) -> tuple[Trace, Array]:
         shape, free = (len(chains), request.count), self._program.free_size
-        trace = Trace(np.zeros((*shape, self._program.size)), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, int))
+        trace = Trace(
+            np.zeros((*shape, self._program.size)), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, int)
+        )
         forces = np.zeros((*shape, free))
         positions = np.stack([chain.position for chain in chains], axis=1)
         inputs = self._program.inputs(positions, self._tuning)

@@ -35,7 +35,9 @@ class Centring:
 
     def fit(self, inputs: Mapping[str, Array], draws: int) -> dict[str, Array]:
         """The summary under which the draws are most likely, given their parents."""
-        x, location, scale = Evaluator([shapes.broadcast(op, self.value.shape) for op in (self.value, self.location, self.scale)])(inputs, draws)
+        x, location, scale = Evaluator(
+            [shapes.broadcast(op, self.value.shape) for op in (self.value, self.location, self.scale)]
+        )(inputs, draws)
         with np.errstate(all="ignore"):
             prior, unit = scale**-2, 1 / x.var(axis=-1, keepdims=True)
             best = np.zeros((3, len(x)))
@@ -54,7 +56,10 @@ class Centring:
 def recentre(free: Op, location: Op, scale: Op, bounds: Interval) -> tuple[Op, Op, Centring]:
     """The value and the log slope of the map to it."""
     site = free.attrs[0]
-    precision, observation = variable(f"{site}.precision", free.shape, (0, HUGE)), variable(f"{site}.observation", free.shape)
+    precision, observation = (
+        variable(f"{site}.precision", free.shape, (0, HUGE)),
+        variable(f"{site}.observation", free.shape),
+    )
     odds = precision * square(scale)
     centre = location + odds / (1 + odds) * (observation - location)
     log_width = log(scale) - 0.5 * apply("log1p", odds)

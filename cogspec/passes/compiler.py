@@ -111,7 +111,9 @@ def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[
     collapsed = summer.terms, summer.computed
     updates = [walks.walk_of(each, [term for _, term in terms], summer) for each in held]
     log_jacobian = reduce(Op.__add__, (shapes.total(slope) for _, slope in slopes), as_op(0.0))
-    return Compiled(pruned, program, factors, log_jacobian, sums, updates, expander.centrings, expander.tightened, collapsed)
+    return Compiled(
+        pruned, program, factors, log_jacobian, sums, updates, expander.centrings, expander.tightened, collapsed
+    )
 
 
 def _children(pruned: Pruned, name: str) -> list[Op]:

@@ -70,21 +70,28 @@ class Expander:
             return None
         if not draw.family.location_scale:
             return None
-        location, scale = draw.family.location_scale(densities.scalar_at(self.lowerer, part.node, draw, part.frame(self.lowerer)).p)
+        location, scale = draw.family.location_scale(
+            densities.scalar_at(self.lowerer, part.node, draw, part.frame(self.lowerer)).p
+        )
         return (location, scale, draw.family.on_log_scale) if self.may_use(location, scale) else None
 
     def scalar(self, part: Part, implied: list[Bound]) -> tuple[Op, Op]:
         own, free = self.support(part), self.site(part, part.count)
         values = {self.placeholders[name]: value for name, value in self.lowerer.values.items()}
         implied = [bound for bound in implied if self.may_use(shapes.substitute(bound.limit, values))]
-        bounds = tightest(implied, False, part.cells, own[0], values), tightest(implied, True, part.cells, own[1], values)
+        bounds = (
+            tightest(implied, False, part.cells, own[0], values),
+            tightest(implied, True, part.cells, own[1], values),
+        )
         if any(new is not old for new, old in zip(bounds, own, strict=True)):
             self.tightened.add(part.node.name)
         form = self.location_scale(part)
         if form and not (form[0].is_const and form[1].is_const):
             location, scale, on_log_scale = form
             if on_log_scale:
-                bounds = map_bounds(log, (None if bounds[0] is None or bounds[0].is_number(0) else bounds[0], bounds[1]))
+                bounds = map_bounds(
+                    log, (None if bounds[0] is None or bounds[0].is_number(0) else bounds[0], bounds[1])
+                )
             x, slope = self.centred(part, free, location, scale, bounds)
             return (exp(x), slope + x) if on_log_scale else (_within(x, own), slope)
         if form and bounds[0] is None and bounds[1] is None:

@@ -1,5 +1,6 @@
 """A spec file, with everything that it extends, as one validated document."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from cogspec.spec.parser import parse
 from cogspec.spec.schema import Document
 from cogspec.spec.syntax import Syntax
 from cogspec.spec.validation import validate
+from cogspec.spec.writing import spec_text
 from cogspec.spec.yamlfile import MOST_BYTES, KeyPath, Places, read_yaml
 
 MOST_ANCESTORS = 20
@@ -60,6 +62,14 @@ def load_text(text: str, name: str = "spec", folder: Path = Path()) -> Spec:
     if len(text) > MOST_BYTES:
         raise _too_large(name)
     return _finish(_layer(text, name, folder, ()), name)
+
+
+def load_content(content: object, name: str) -> Spec:
+    """From a spec's keys as Python values."""
+    try:
+        return load_text(spec_text(json.loads(json.dumps(content))), name)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"a spec is a mapping of text, numbers, lists and mappings: {error}") from None
 
 
 def _too_large(file: str) -> InputError:

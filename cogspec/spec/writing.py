@@ -15,7 +15,7 @@ _TAGS = yaml.resolver.BaseResolver
 
 def spec_text(content: Mapping[str, Any]) -> str:
     sections = []
-    for key in (key for key in Document.model_fields if key in content):
+    for key in dict.fromkeys([*(key for key in Document.model_fields if key in content), *content]):
         # The base dumper resolves no YAML 1.1 words, so it adds no quotes round `no` or `0.5`.
         text = yaml.serialize(_node({key: content[key]}, ()), Dumper=yaml.BaseDumper, width=_WIDTH, allow_unicode=True)
         sections.append("\n" * (key in _SET_APART) + text)

@@ -1,0 +1,73 @@
+"""A fit, and what can be done with one."""
+
+import io
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cogspec.analysis import store
+from cogspec.analysis.axes import axes_of, variable_name
+from cogspec.analysis.results import Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+
+def open_results(folder: str | os.PathLike[str]) -> "Fit":
+    """A saved fit. It needs neither the spec's file nor the data's."""
+    return Fit.of(store.read_results(Path(folder)))
+
+
+class Fit(Results):
+    @staticmethod
+    def of(results: Results) -> "Fit":
+        return Fit(*(getattr(results, field.name) for field in fields(Results)))
+
+    @property
+    def verdict(self) -> str:
+        return self.record.verdict
+
+    def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
+        """Writes a results folder and returns its path, which gets a number if the name is taken."""
+        return store.save_results(self, store.destination(Path(folder) if folder else None, self.record.name))
+
+    def summary(self) -> "pd.DataFrame":
+        """The rows of summary.csv, indexed by element name."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {row.name: row.figures | {"probabilities": row.probabilities} for row in self.rows}
+        ).T.infer_objects()
+
+    def draws(self, name: str, *, predict: bool = False) -> "xr.DataArray":
+        """Every draw of a node, by chain, draw and plate. `predict` draws an observed node afresh."""
+        import xarray as xr
+
+        cells, plate = self.cells(name, predict), self.dataset.graph.nodes[name].level_of
+        axes = {"chain": np.arange(self.record.chains), "draw": np.arange(self.record.draws)}
+        axes |= {axis.name: axis.labels for axis in axes_of(self.dataset, name, cells.positions)}
+        values = cells.values.T.reshape([labels.size for labels in axes.values()])
+        if plate:
+            levels = self.dataset.layout.levels[plate]
+            values = np.array([*map(levels.label, range(len(levels))), None])[np.nan_to_num(values, nan=-1).astype(int)]
+        return xr.DataArray(values, axes, tuple(axes), variable_name(name))
+
+    def to_arviz(self) -> "xr.DataTree":
+        """What `arviz.from_netcdf` would read from posterior.nc."""
+        import xarray as xr
+
+        from cogspec.analysis.netcdf import write_netcdf
+
+        file = io.BytesIO()
+        write_netcdf(self, file)
+        with xr.open_datatree(io.BytesIO(file.getvalue()), engine="h5netcdf") as tree:
+            return tree.load()
+
+    def __repr__(self) -> str:
+        from cogspec.render.text import describe_fit
+
+        return describe_fit(self)

@@ -1,0 +1,134 @@
+"""A spec, and what can be done with one."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cogspec import gallery
+from cogspec.errors import InputError, listing
+from cogspec.model.graph import Graph
+from cogspec.model.resolve import build_graph
+from cogspec.spec.loader import Spec, load_content, load_file, load_text
+
+if TYPE_CHECKING:
+    from cogspec.analysis.agreement import Agreement
+    from cogspec.analysis.checking import Checked
+    from cogspec.api.fit import Fit
+    from cogspec.data.dataset import Dataset
+
+type Data = Any
+"""A path or glob, a pandas DataFrame or a mapping of columns; or a list of these, one for each of the spec's sources."""
+
+
+def load(spec: str | os.PathLike[str] | Mapping[str, Any]) -> "Model":
+    """From a file, a gallery name, or a mapping with a spec's keys."""
+    if isinstance(spec, Mapping):
+        return Model(load_content(dict(spec), "spec"))
+    return Model(load_file(gallery.locate(Path(spec))))
+
+
+def loads(text: str) -> "Model":
+    """From YAML text. Its paths are relative to the current folder."""
+    return Model(load_text(text))
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: Spec
+
+    @property
+    def graph(self) -> Graph:
+        return build_graph(self.spec)
+
+    def bind(self, data: Data = None) -> "Dataset":
+        from cogspec.data.binding import bind
+
+        return bind(self.spec, () if data is None else data if isinstance(data, list | tuple) else [data])
+
+    def check(self, data: Data = None) -> "Checked":
+        """Validates the spec against its data, without a backend."""
+        from cogspec.analysis.checking import check_dataset
+
+        return check_dataset(self.bind(data))
+
+    def fit(
+        self,
+        data: Data = None,
+        *,
+        backend: str | None = None,
+        seed: int | None = None,
+        chains: int | None = None,
+        draws: int | None = None,
+        warmup: int | None = None,
+        target_accept: float | None = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> "Fit":
+        """Samples until the chains converge or the budget ends. See `Fit.converged` before using the result."""
+        from cogspec.analysis.fitting import fit_dataset, merged_sampling
+        from cogspec.api.fit import Fit
+
+        given = {"seed": seed, "chains": chains, "draws": draws, "warmup": warmup, "target_accept": target_accept}
+        sampling = merged_sampling(self.spec.document.sampling, backend=backend, **given)
+        return Fit.of(fit_dataset(self.bind(data), sampling, progress))
+
+    def compare_backends(self, data: Data = None, *, seed: int | None = None, **settings: Any) -> "Agreement":
+        """Fits on every installed backend. It takes the settings of `fit`."""
+        from cogspec.analysis.agreement import compare_fits
+        from cogspec.inference.backend import backend_names
+
+        # Equal seeds would share random numbers, and the gaps would look smaller than they are.
+        first = seed if seed is not None else self.spec.document.sampling.seed or 0
+        return compare_fits(
+            [self.fit(data, backend=name, seed=first + i, **settings) for i, name in enumerate(backend_names())]
+        )
+
+    def native_model(self, backend: str, data: Data = None) -> Any:
+        """The compiled model as a `pm.Model`, or as a NumPyro model function that takes no arguments."""
+        from cogspec.inference.backend import load_backend
+        from cogspec.passes.compiler import compile_model
+
+        program = compile_model(self.bind(data)).program
+        if program.held:
+            nodes = listing(dict.fromkeys(site.partition(".")[0] for site in program.held))
+            raise InputError(f"{nodes} must be sampled by cogspec's own Metropolis steps, so there is no native model")
+        return load_backend(backend).native_model(program, program.tuning)
+
+    def save_diagram(self, path: str | os.PathLike[str], data: Data = None) -> None:
+        """The plate diagram with its equations, as .svg, .png, .pdf or .tex."""
+        from cogspec.render.diagram import save_diagram
+
+        graph, partly = self._drawable(data)
+        save_diagram(graph, Path(path), partly)
+
+    def equations(self) -> str:
+        """The model's equations as LaTeX."""
+        from cogspec.render.diagram import equations_latex
+
+        return equations_latex(self.graph)
+
+    def _drawable(self, data: Data) -> tuple[Graph, list[str]]:
+        """Data only refine the shading, so the spec's own are used if they can be read."""
+        try:
+            dataset = self.bind(data)
+        except InputError:
+            if data:
+                raise
+            return self.graph, []
+        return dataset.graph, partly_observed(dataset)
+
+    def _repr_svg_(self) -> str:
+        from cogspec.render.diagram import diagram_svg
+
+        return diagram_svg(*self._drawable(None))
+
+    def __repr__(self) -> str:
+        return f"<cogspec model: {self.spec.title}>"
+
+
+def partly_observed(dataset: "Dataset") -> list[str]:
+    import numpy as np
+
+    observed = (node for node in dataset.graph.stochastic if node.is_observed)
+    return [node.name for node in observed if node.censoring or np.isnan(dataset.observed[node.name].values).any()]

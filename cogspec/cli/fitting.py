@@ -1,0 +1,82 @@
+"""The commands that check and fit a model."""
+
+import sys
+from dataclasses import asdict
+
+import typer
+
+import cogspec
+from cogspec.cli import options
+
+
+def run(
+    spec: options.SpecArgument,
+    data: options.DataOption = None,
+    backend: options.BackendOption = None,
+    out: options.OutOption = None,
+    seed: options.SeedOption = None,
+    chains: options.ChainsOption = None,
+    draws: options.DrawsOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fit a model, print its summary and verdict, and save the results."""
+    from cogspec.analysis.store import destination
+    from cogspec.render.text import describe_fit, terminal_text
+
+    model = cogspec.load(spec)
+    destination(out, model.spec.stem)
+    with options.progress_line() as progress:
+        fit = model.fit(data, backend=backend, seed=seed, chains=chains, draws=draws, progress=progress)
+    try:
+        folder = fit.save(out)
+    finally:
+        # After saving, so that a closed pipe loses nothing; and even if saving fails, so that a full disk does not.
+        if not as_json:
+            print(describe_fit(fit), flush=True)
+    record = fit.record
+    if as_json:
+        print(terminal_text("\n".join([*record.notes, record.verdict])), file=sys.stderr)
+        keys = ("backend", "converged", "finished", "verdict", "divergences", "seconds", "unidentified", "hypotheses")
+        options.print_json(
+            {key: getattr(record, key) for key in keys} | {"results": str(folder), "parameters": fit.parameters}
+        )
+    else:
+        print(f"Results are in {folder}", flush=True)
+    raise typer.Exit(0 if fit.converged else options.UNTRUSTWORTHY)
+
+
+def check(spec: options.SpecArgument, data: options.DataOption = None) -> None:
+    """Validate a spec and its data, and show what the compiler will do."""
+    from cogspec.render.text import describe_check
+
+    print(describe_check(cogspec.load(spec).check(data)))
+
+
+def compare(
+    spec: options.SpecArgument,
+    data: options.DataOption = None,
+    seed: options.SeedOption = None,
+    chains: options.ChainsOption = None,
+    draws: options.DrawsOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fit one spec on every backend, side by side."""
+    from cogspec.analysis.agreement import least_ess
+    from cogspec.render.text import describe_agreement
+
+    with options.progress_line() as progress:
+        agreement = cogspec.load(spec).compare_backends(data, seed=seed, chains=chains, draws=draws, progress=progress)
+    if as_json:
+        backends = {
+            fit.record.backend: {
+                "converged": fit.converged,
+                "seconds": fit.record.seconds,
+                "ess_per_second": speed if (speed := least_ess(fit) / fit.record.seconds) > 0 else None,
+            }
+            for fit in agreement.fits
+        }
+        differences = list(map(asdict, agreement.differences))
+        options.print_json({"agree": agreement.agree, "backends": backends, "differences": differences})
+    else:
+        print(describe_agreement(agreement))
+    raise typer.Exit(0 if agreement.agree else options.UNTRUSTWORTHY)

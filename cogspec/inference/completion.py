@@ -1,0 +1,231 @@
+"""Completes draws: recovers summed-out nodes, draws pruned cells forward and computes deterministic nodes."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cogspec.data.dataset import Dataset
+from cogspec.errors import blame
+from cogspec.inference.forward import drawer, scalar_drawer
+from cogspec.ir import shapes
+from cogspec.ir.core import variable, variables_of
+from cogspec.ir.evaluate import Evaluator
+from cogspec.ir.primitives import Array
+from cogspec.model import terms
+from cogspec.model.graph import Node
+from cogspec.passes.collapse import Summer
+from cogspec.passes.compiler import Compiled
+from cogspec.passes.lowering import Lowerer
+from cogspec.passes.parts import Part, parts_of, value_term
+from cogspec.passes.prune import Evidence
+from cogspec.passes.sum_out import Enumeration, draw_index
+from cogspec.passes.thresholds import Threshold
+
+_CHUNK_ELEMENTS = 4_000_000
+
+type _Run = Callable[[dict[str, Array], int, np.random.Generator], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Draws of some of a node's cells."""
+
+    positions: Array
+    values: Array
+    """(positions, draws)"""
+
+    def at(self, draws: Array | slice) -> "Cells":
+        return Cells(self.positions, self.values[:, draws])
+
+
+@dataclass(frozen=True, eq=False)
+class _Step:
+    writes: dict[str, Array]
+    needs: Collection[str]
+    run: _Run
+
+
+def predicted(name: str) -> str:
+    """The name under which a completer draws an observed node afresh, given its parents as they are."""
+    return f"{name}.predicted"
+
+
+class Completer:
+    def __init__(self, dataset: Dataset, known: Mapping[str, Array], steps: Sequence[_Step]) -> None:
+        self._dataset, self._known, self._steps = dataset, known, steps
+
+    def size(self, name: str) -> int:
+        return self._dataset.domain(name.removesuffix(predicted(""))).size
+
+    def complete(
+        self, given: Mapping[str, Cells], count: int, wanted: Mapping[str, Array], rng: np.random.Generator
+    ) -> dict[str, Cells]:
+        """The wanted positions of each node, for `count` draws that extend the given ones."""
+        return self.complete_thinned(given, count, wanted, {}, np.zeros(0, dtype=int), rng)
+
+    def complete_thinned(
+        self,
+        given: Mapping[str, Cells],
+        count: int,
+        wanted: Mapping[str, Array],
+        thinned: Mapping[str, Array],
+        kept: Array,
+        rng: np.random.Generator,
+    ) -> dict[str, Cells]:
+        """Also the nodes in `thinned`, at the ascending draws `kept` alone, jointly with the others."""
+        steps, names = self._plan(given, wanted)
+        passed_on = names & self._plan(given, thinned)[1]
+        results = {name: Cells(positions, np.empty((positions.size, count))) for name, positions in wanted.items()}
+        carried = {
+            name: Cells(np.arange(self.size(name)), np.empty((self.size(name), kept.size))) for name in passed_on
+        }
+        chunk = max(1, _CHUNK_ELEMENTS // max(1, sum(map(self.size, names))))
+        for start in range(0, count, chunk):
+            window = slice(start, min(start + chunk, count))
+            values = {name: self._begin(name, given.get(name), window) for name in names}
+            for step in steps:
+                step.run(values, window.stop - start, rng)
+            for name, result in results.items():
+                result.values[:, window] = values[name][result.positions]
+            inside = (kept >= start) & (kept < window.stop)
+            for name, cells in carried.items():
+                cells.values[:, inside] = values[name][:, kept[inside] - start]
+        if thinned:
+            results |= self.complete(
+                {name: cells.at(kept) for name, cells in given.items()} | carried, kept.size, thinned, rng
+            )
+        return results
+
+    def _plan(self, given: Mapping[str, Cells], wanted: Collection[str]) -> tuple[list[_Step], set[str]]:
+        def is_given(step: _Step) -> bool:
+            return all(
+                name in given and np.isin(cells, given[name].positions).all() for name, cells in step.writes.items()
+            )
+
+        open_steps, names = [step for step in self._steps if not is_given(step)], set(wanted)
+        while True:
+            steps = [step for step in open_steps if names.intersection(step.writes)]
+            if (wider := names.union(*(step.needs for step in steps), *(step.writes for step in steps))) == names:
+                return steps, names
+            names = wider
+
+    def _begin(self, name: str, given: Cells | None, window: slice) -> Array:
+        known = self._known.get(name)
+        if known is not None and given is None and not np.isnan(known).any():
+            return known[:, None]
+        values = np.empty((self.size(name), window.stop - window.start))
+        values[:] = np.nan if known is None else known[:, None]
+        if given:
+            values[given.positions] = given.values[:, window]
+        return values
+
+
+def posterior_completer(compiled: Compiled) -> Completer:
+    """To be given the sampled cells. It also offers `predicted(name)` for each observed node."""
+    dataset, pruned, evidence = compiled.dataset, compiled.pruned, compiled.pruned.evidence
+    lowerer = Lowerer(dataset, evidence.placeholders, evidence.known, allow_missing=True)
+    steps = [_recovery(evidence, found) for found in compiled.sums]
+    for node in dataset.graph.stochastic:
+        open_cells = evidence.unknown(node.name) & ~pruned.latent.get(node.name, np.False_)
+        censored = evidence.censored.get(node.name, np.False_)
+        with blame(node.position, node.name):
+            parts = parts_of(lowerer, node, "latent", open_cells & ~censored)
+            steps += [
+                _forward(lowerer, part) for part in parts + parts_of(lowerer, node, "censored", open_cells & censored)
+            ]
+    for node in filter(lambda node: node.is_observed, dataset.graph.stochastic):
+        with blame(node.position, node.name):
+            steps += [_forward(lowerer, part, predicted(node.name)) for part in _whole(lowerer, node)]
+    return Completer(dataset, evidence.known, [*steps, *_deterministic(lowerer)])
+
+
+def prior_completer(evidence: Evidence) -> Completer:
+    """Draws every node that it is not given, observed ones too."""
+    dataset, graph = evidence.dataset, evidence.dataset.graph
+    lowerer = Lowerer(dataset, evidence.placeholders, {}, allow_missing=True)
+    steps: list[_Step] = []
+    done: set[str] = set()
+    for node in graph.stochastic:
+        if node.name not in done:
+            ancestors = graph.ancestors(node.name) if node.name in graph.recurrent else ()
+            ring = [
+                other
+                for other in graph.nodes.values()
+                if other.name in ancestors and node.name in graph.ancestors(other.name)
+            ]
+            # A ring's other parents may be listed after its first member.
+            pending = [n for n in graph.stochastic if n.name in ancestors and n not in ring and n.name not in done]
+            for member in pending if ring else [node]:
+                with blame(member.position, member.name):
+                    steps += [_forward(lowerer, part) for part in _whole(lowerer, member)]
+            steps += _in_waves(lowerer, ring)
+            done |= {node.name, *(member.name for member in (*ring, *pending))}
+    return Completer(dataset, {}, [*steps, *_deterministic(lowerer)])
+
+
+def _whole(lowerer: Lowerer, node: Node) -> list[Part]:
+    return parts_of(lowerer, node, "latent", np.ones(lowerer.dataset.domain(node.name).size, dtype=bool))
+
+
+def _in_waves(lowerer: Lowerer, ring: list[Node]) -> Iterator[_Step]:
+    """Nodes that depend on their own past are drawn one level at a time, for all subjects at once."""
+    looks = {(t.over, t.by) for node in ring for t in terms.walk(*node.terms) if isinstance(t, terms.Previous)}
+    waves: list[tuple[Part, Array]] = []
+    for part in (part for node in ring if node.dist for part in _whole(lowerer, node)):
+        at = part.frame(lowerer).coordinates
+        ranks = (lowerer.layout.grouping(over, by).ranks[at[over]] for over, by in looks if over in at)
+        waves.append((part, sum(ranks, np.zeros(part.count, dtype=int))))
+    for wave in range(1 + max((int(ranks.max()) for _, ranks in waves), default=-1)):
+        yield from (_forward(lowerer, part.only(ranks == wave)) for part, ranks in waves if (ranks == wave).any())
+
+
+def _forward(lowerer: Lowerer, part: Part, name: str | None = None) -> _Step:
+    draw, target = drawer(lowerer, part), name or part.node.name
+
+    def run(values: dict[str, Array], count: int, rng: np.random.Generator) -> None:
+        values[target][part.cells] = draw(values, count, rng)
+
+    return _Step({target: part.cells.ravel()}, lowerer.graph.sources(*part.node.terms), run)
+
+
+def _deterministic(lowerer: Lowerer) -> Iterator[_Step]:
+    def run(name: str, evaluator: Evaluator, values: dict[str, Array], count: int, _: np.random.Generator) -> None:
+        values[name][:] = evaluator(values, count)[0]
+
+    for node in filter(lambda node: node.deterministic, lowerer.graph.nodes.values()):
+        with blame(node.position, node.name):
+            value = lowerer.lower(value_term(lowerer.dataset, node), lowerer.frame(node.plates))
+        size = lowerer.dataset.domain(node.name).size
+        evaluator = Evaluator([shapes.broadcast(value, (size,))])
+        yield _Step({node.name: np.arange(size)}, variables_of(value), partial(run, node.name, evaluator))
+
+
+def _recovery(evidence: Evidence, found: Enumeration | Threshold) -> _Step:
+    tables = found.tables(evidence.placeholders, Summer(collapse=True))
+    evaluator = Evaluator(tables)
+    writes = {name: np.flatnonzero(found.pruned.latent[name]) for name in found.nodes}
+    if isinstance(found, Enumeration):
+
+        def run(values: dict[str, Array], count: int, rng: np.random.Generator) -> None:
+            for window, weights in evaluator.chunks(values, count):
+                found.recover(weights, {name: values[name][:, window] for name in found.nodes}, rng)
+
+        return _Step(writes, variables_of(*tables), run)
+
+    prior = found.prior
+    assert isinstance(prior.dist, terms.Draw)
+    ends = variable("interval start", (prior.count,)), variable("interval end", (prior.count,))
+    draw, columns = scalar_drawer(evidence.lowerer(), prior, prior.dist, ends), np.arange(prior.count)[:, None]
+
+    def redraw(values: dict[str, Array], count: int, rng: np.random.Generator) -> None:
+        chosen = np.empty((prior.count, count), dtype=int)
+        for window, (weights,) in evaluator.chunks(values, count):
+            chosen[:, window] = draw_index(
+                np.broadcast_to(weights, (*weights.shape[:2], window.stop - window.start)), rng
+            )
+        interval = {end.attrs[0]: found.edges[chosen + side, columns] for side, end in enumerate(ends)}
+        values[prior.node.name][prior.cells] = draw(values | interval, count, rng)
+
+    return _Step(writes, variables_of(*tables).keys() | evidence.dataset.graph.sources(*prior.node.terms), redraw)

@@ -1,0 +1,107 @@
+"""Random numbers from a family, confined to a range. Parameters and bounds are flat NumPy arrays."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+
+import numpy as np
+
+from cogspec.ir.core import Op, variable
+from cogspec.ir.evaluate import Evaluator, evaluate
+from cogspec.ir.primitives import Array
+from cogspec.ir.ranges import ANYTHING
+from cogspec.model.distributions.continuous import NORMAL
+from cogspec.model.distributions.family import Family, Interval
+from cogspec.model.distributions.integration import MOST_TERMS, grid_over, log_terms_from
+
+_MOST_TRIES = 2000
+_MOST_AT_ONCE = 1_000_000
+_GRID_POINTS = 500
+_NEGLIGIBLE = 36.0
+
+
+def draw_within(family: Family, p: Mapping[str, Array], lower: Array, upper: Array, rng: np.random.Generator) -> Array:
+    """The bounds include the support's own, and are infinite where there is none."""
+    drawn, pending = np.full(lower.size, np.nan), np.arange(lower.size)
+    tries = 1
+    while family.draw and pending.size and tries <= (1 if family is NORMAL else _MOST_TRIES):
+        again = np.tile(pending, max(1, min(tries, _MOST_AT_ONCE // pending.size)))
+        tried = np.asarray(family.draw(rng, again.size, SimpleNamespace(**_at(p, again))), dtype=float)
+        fits = (tried >= lower[again]) & (tried <= upper[again])
+        drawn[again[fits]] = tried[fits]
+        pending, tries = pending[np.isnan(drawn[pending])], 3 * tries
+    if pending.size:
+        uniform, rest = rng.random(pending.size), (_at(p, pending), lower[pending], upper[pending])
+        drawn[pending] = _normal_quantile(uniform, *rest) if family is NORMAL else _quantile(family, uniform, *rest)
+    return drawn
+
+
+def _at(p: Mapping[str, Array], index: Array) -> dict[str, Array]:
+    return {name: values[index] for name, values in p.items()}
+
+
+def _normal_quantile(share: Array, p: Mapping[str, Array], lower: Array, upper: Array) -> Array:
+    from scipy.special import log_ndtr, ndtri_exp
+
+    a, b = (lower - p["location"]) / p["scale"], (upper - p["location"]) / p["scale"]
+    side = np.where(a + b > 0, -1, 1)  # mirrored into the left tail, where the CDF keeps its precision
+    near, far = log_ndtr(np.maximum(side * a, side * b)), log_ndtr(np.minimum(side * a, side * b))
+    z = side * ndtri_exp(near + np.log1p(share * np.expm1(far - near)))
+    return np.clip(p["location"] + p["scale"] * z, lower, upper)
+
+
+def _quantile(family: Family, share: Array, p: Mapping[str, Array], lower: Array, upper: Array) -> Array:
+    """By tabulating the density, once for each distinct set of parameters."""
+    values = np.full(share.size, np.nan)
+    sides = np.isfinite(lower) + 2 * np.isfinite(upper)
+    for kind in np.unique(sides):
+        chosen = sides == kind
+        table, which = np.unique(np.stack([*p.values(), lower, upper])[:, chosen], axis=1, return_inverse=True)
+        inputs = dict(zip((*p, "<", ">"), table, strict=True))
+        stand_ins = {name: variable(name, (), ANYTHING) for name in inputs}
+        bounds = stand_ins["<"] if kind & 1 else None, stand_ins[">"] if kind & 2 else None
+        parameters = SimpleNamespace(**{name: stand_ins[name] for name in p})
+        invert = _invert_sums if family.discrete else _invert_integral
+        values[chosen] = invert(family, parameters, bounds, inputs, which.ravel(), share[chosen])
+    return values
+
+
+def _locate(log_terms: Op, inputs: Mapping[str, Array], which: Array, share: Array) -> tuple[Array, Array]:
+    """Where each share falls in its table's running sum, in units of terms, and whether the table holds the mass."""
+    places, is_complete = np.full(share.size, np.nan), np.zeros(share.size, dtype=bool)
+    order = np.argsort(which)
+    ordered, count = which[order], log_terms.shape[0]
+    for window, (terms,) in Evaluator([log_terms]).chunks(inputs, len(inputs["<"])):
+        terms = np.broadcast_to(np.nan_to_num(terms, nan=-np.inf, neginf=-np.inf), (count, window.stop - window.start))
+        own = order[slice(*np.searchsorted(ordered, [window.start, window.stop]))]
+        column, peak = which[own] - window.start, terms.max(axis=0)
+        running = np.cumsum(np.exp(terms - peak), axis=0)
+        running = np.vstack([np.zeros(peak.size), np.nan_to_num(running / running[-1], nan=1.0)])
+        # Each table is lifted above the one before, so that one interpolation serves them all.
+        lifted = (running + 2 * np.arange(peak.size)).T.ravel()
+        found = np.interp(share[own] + 2 * column, lifted, np.tile(np.arange(count + 1.0), peak.size))
+        places[own] = np.where(np.isfinite(peak[column]), found, np.nan)
+        is_complete[own] = (terms[-1] < peak - _NEGLIGIBLE)[column]
+    return places, is_complete
+
+
+def _invert_integral(
+    family: Family, p: SimpleNamespace, bounds: Interval, inputs: Mapping[str, Array], which: Array, share: Array
+) -> Array:
+    grid = grid_over(family, p, bounds, _GRID_POINTS)
+    start, step = Evaluator([grid.start, grid.step])(inputs, len(inputs["<"]))
+    coordinate = start[which] + step[which] * (_locate(grid.log_terms, inputs, which, share)[0] - 0.5)
+    value, _ = grid.value_at(variable("coordinate ", (), ANYTHING))
+    return evaluate(value, {**_at(inputs, which), "coordinate ": coordinate}, share.size)
+
+
+def _invert_sums(
+    family: Family, p: SimpleNamespace, bounds: Interval, inputs: Mapping[str, Array], which: Array, share: Array
+) -> Array:
+    if bounds[0] is None:
+        return np.full(share.size, np.nan)
+    inputs, count = {**inputs, "<": np.ceil(inputs["<"]), ">": np.floor(inputs[">"])}, 32
+    while True:
+        places, is_complete = _locate(log_terms_from(family, p, bounds[0], bounds[1], count), inputs, which, share)
+        if (is_complete | np.isnan(places)).all() or count > MOST_TERMS:
+            return inputs["<"][which] + np.floor(places)
+        count *= 4
