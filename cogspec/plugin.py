@@ -1,9 +1,33 @@
 """Everything that a backend may import. docs/backends.md describes the contract."""
 
+from cogspec.inference.adaptation import Metric, StepSize
+from cogspec.inference.backend import Backend, Chains, Density, Engine, Setup, Trace
+from cogspec.inference.cache import cache_folder, load_cached, store_cached
+from cogspec.inference.windows import MOST_DEPTH, MOST_TRANSITIONS, Chain, Request, WindowedChains
+from cogspec.ir.primitives import Array
+from cogspec.ir.printer import Printed, print_function
+from cogspec.passes.program import Program, Tuning
 
 __all__ = [
-    *("Array", "Backend", "Chains", "Density", "Engine", "Program", "Setup", "Trace", "Tuning"),
-    *("Printed", "print_function"),
-    *("MOST_DEPTH", "MOST_TRANSITIONS", "Chain", "Metric", "Request", "StepSize", "WindowedChains"),
-    *("cache_folder", "load_cached", "store_cached"),
+    "Array",
+    "Backend",
+    "Chain",
+    "Chains",
+    "Density",
+    "Engine",
+    "MOST_DEPTH",
+    "MOST_TRANSITIONS",
+    "Metric",
+    "Printed",
+    "Program",
+    "Request",
+    "Setup",
+    "StepSize",
+    "Trace",
+    "Tuning",
+    "WindowedChains",
+    "cache_folder",
+    "load_cached",
+    "print_function",
+    "store_cached",
 ]
