@@ -52,5 +52,6 @@ class Dataset:
             for codes in (levels.codes, *levels.parents.values()):
                 digest.update(codes.astype("<i8").tobytes())
         for name, found in sorted(self.observed.items()):
-            digest.update(name.encode() + np.nan_to_num(found.values, nan=np.inf).astype("<f8").tobytes())
+            # Adding zero turns -0.0 into 0.0.
+            digest.update(name.encode() + np.nan_to_num(found.values + 0.0, nan=np.inf).astype("<f8").tobytes())
         return digest.hexdigest()
