@@ -48,6 +48,7 @@ def cells(dataset, node):
         ("7 007 010 1.0 1 1.50", ["1", "1.5", "007", "7", "010"]),
         ("0.5 -1 1e1 -2", ["-2", "-1", "0.5", "1e1"]),
         ("s10 s9 s2 s9", ["s10", "s9", "s2"]),
+        ("１ 2 1", ["1", "2"]),
         ("10 x 2", ["10", "x", "2"]),
         ("b NA a ?", ["b", "a"]),
     ],
@@ -322,3 +323,11 @@ def test_the_digest_follows_the_values_and_not_the_files_form(bound):
     spec = "{data: d.csv, plates: {s: }, nodes: {y: {plates: [s], observed: true}}}"
     plain, resaved, changed = (bound(spec, d=d).digest() for d in ("s,y 1,0.5 2,3", "Y;s 3;2 0,50;1", "s,y 1,0.5 2,4"))
     assert plain == resaved != changed
+
+
+def test_doubtful_data_get_a_note(bound):
+    spec = "{data: d.csv, plates: {s: }, nodes: {y: {plates: [s], NOISE, observed: true}}}"
+    assert bound(spec, d="s,y 7, 8, 007,").notes == [
+        "plate s: 007 and 7 are different levels, because labels are text",
+        "y: every value is missing",
+    ]

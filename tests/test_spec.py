@@ -166,3 +166,7 @@ def test_a_stochastic_node_may_depend_on_its_own_past():
     graph = build_graph(load_text(dedent(spec)))
     assert list(graph.nodes) == ["before", "mood"]
     assert graph.recurrent == {"before", "mood"}
+
+
+def test_a_section_may_be_left_empty():
+    assert load_text("plates:\nhypotheses:\n  # later\nnodes: {x: {dist: Poisson(1)}}").document.hypotheses == {}

@@ -111,14 +111,7 @@ class LevelReader:
         return {name: parents[name] for name in plate.ancestors}
 
     def _of_rows(self, plate: Plate) -> Levels:
-        on_plate = [node for node in self.graph.nodes.values() if plate.name in self.graph.plates.closure(node.plates)]
-        tables = list({id(table): table for node in on_plate if (table := self.read_by.get(node.name))}.values())
-        if len(tables := tables or self.tables) != 1:
-            found = (
-                f"its nodes read {' and '.join(table.name for table in tables)}" if tables else "the spec has no data"
-            )
-            raise InputError(f"plate {plate.name} is the rows of one source, but {found}")
-        table = self._row_tables[plate.name] = tables[0]
+        table = self._row_tables[plate.name] = self._table_of_rows(plate)
         if (parents := self._parents_at_rows(plate, table)) is None:
             absent = [self.graph.plates[a].column or a for a in plate.ancestors if self.at_rows(table, a) is None]
             hint = suggest(absent[0], table.headers) or f"the columns are {listing(table.headers, 20)}"
@@ -131,6 +124,19 @@ class LevelReader:
                 raise InputError(f"{table.locate(int(np.argmax(levels < 0)))} has no {name}", hint=hint)
         groups = np.broadcast_to(self.layout.key(self.graph.plates.innermost(plate.ancestors), parents), len(table))
         return Levels(None, keys.ranks_within(groups), parents)
+
+    def _table_of_rows(self, plate: Plate) -> Table:
+        readers = {
+            table: node.name
+            for node in self.graph.nodes.values()
+            if plate.name in self.graph.plates.closure(node.plates) and (table := self.read_by.get(node.name))
+        }
+        if len(tables := list(readers) or self.tables) == 1:
+            return tables[0]
+        found = " and ".join(f"{name} reads {table.name}" for table, name in readers.items())
+        found = found or ("no node on it reads one" if tables else "the spec has no data")
+        hint = "a node from another source belongs on a plate that this one is within" if readers else None
+        raise InputError(f"plate {plate.name} is the rows of one source, but {found}", hint=hint)
 
     def _of_columns(self, plate: Plate) -> Levels:
         sightings = [(table, table.labels(c)) for table, c in _columns_of(self.graph.plates, plate.name, self.tables)]

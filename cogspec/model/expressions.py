@@ -83,10 +83,13 @@ class Scope:
     def same_levels(self, first: str | None, second: str | None) -> bool:
         return first is not None and second is not None and self.plates[first].base == self.plates[second].base
 
+    def labels_of(self, plate: str) -> Collection[str]:
+        """Empty if they count from 1, or come from data that are not at hand."""
+        return self.plates[plate].labels or self.data_labels.get(self.plates[plate].base, ())
+
     def require_label(self, plate: str, label: str, position: Position | None) -> None:
         if not self.plates.may_have(plate, label, self.data_labels):
-            entry = self.plates[plate]
-            known = entry.labels or self.data_labels.get(entry.base)
+            known = self.labels_of(plate)
             hint = f"its labels are {listing(known)}" if known else "its labels count from 1"
             raise InputError(f"plate {plate} has no level '{label}'", position, hint=hint)
 

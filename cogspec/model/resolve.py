@@ -127,6 +127,9 @@ class _Builder:
             node = replace(node, readings=self.readings(node))
         mistakes.raise_any()
         rules.check_node(node, self.plates)
+        for term in terms.walk(*node.terms):
+            if isinstance(term, terms.IsMissing) and not rules.is_observed(self.entries[term.node]):
+                raise InputError(f"missing takes an observed node, and {term.node} is not one")
         return node
 
     def parse_cases(self, node: Node, key: str) -> tuple[str | None, dict[str, Syntax]]:
@@ -140,7 +143,8 @@ class _Builder:
         fits = [p for p in fits if self.plates[p].is_declared] or fits
         with blame(self.spec.places.value("nodes", node.name, key)):
             if not fits or len(cases) < max(1, len(given)):
-                hint = f"its plates are {listing(candidates)}" if candidates else "list the plate under plates:"
+                known = [f"{p} has {listing(self.scope.labels_of(p)) or 'the labels 1, 2, ...'}" for p in candidates]
+                hint = "; ".join(known) or "list the plate under plates:"
                 raise InputError(
                     f"the keys {listing(given)} are not distinct labels of one of the node's plates", hint=hint
                 )

@@ -7,12 +7,14 @@ from cogspec.spec import syntax
 
 _TRAILING_ZEROS = re.compile(r"[-+]?[0-9]+\.[0-9]*0")
 _NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
+"""As typed with an East Asian input method."""
 
 
 def canonical_label(text: str) -> str:
     """The label without spaces round it or trailing decimal zeros: 1.0 is 1 and 1.50 is 1.5, but 007 stays."""
     # macOS spells accents in file names with combining marks, which look the same and compare unequal.
-    text = unicodedata.normalize("NFC", text.strip())
+    text = unicodedata.normalize("NFC", text.strip()).translate(_FULL_WIDTH_DIGITS)
     return text.rstrip("0").removesuffix(".") if _TRAILING_ZEROS.fullmatch(text) else text
 
 

@@ -112,6 +112,8 @@ def _layer(text: str, file: str, folder: Path, lineage: tuple[Path, ...]) -> _La
     content, places = read_yaml(text, file)
     if not isinstance(content, dict):
         raise InputError("a spec is a mapping with the key `nodes`", places.value() or Position(file, 1, 1))
+    # A section is left empty when all its entries are commented out.
+    content = {key: value for key, value in content.items() if value is not None or key not in _MERGED_BY_ENTRY}
     document, _ = validate(content, places)
     own = _Layer({k: v for k, v in content.items() if k not in ("extends", "remove")}, places, folder)
     if document.extends is None:
