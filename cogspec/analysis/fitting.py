@@ -9,6 +9,7 @@ import numpy as np
 from cogspec.analysis.advice import verify_distributions
 from cogspec.analysis.results import Record, Results
 from cogspec.data.dataset import Dataset
+from cogspec.data.design import summary_values
 from cogspec.errors import InputError, listing
 from cogspec.inference.assessment import explain
 from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
@@ -66,6 +67,7 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
         notes=[*dataset.notes, *run.notes],
         seconds=0.0,
         compile_seconds=round(run.compile_seconds, 3),
+        data_summaries=summary_values(dataset),
     )
     stats = {"lp": run.log_density, "diverging": run.trace.diverging, "n_steps": run.trace.steps}
     results = Results(dataset, record, groups, maker.constants(), stats, run.trace.positions, dict(run.setup.tuning))

@@ -44,6 +44,8 @@ class Record:
     seconds: float
     compile_seconds: float
     hypotheses: dict[str, dict[str, Any]] = field(default_factory=dict)
+    data_summaries: dict[str, list[float | None]] = field(default_factory=dict)
+    """For each node, the values that `sd(x)` and the like had in its `observed`, in the order written."""
     format_version: int = FORMAT_VERSION
 
 

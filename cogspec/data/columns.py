@@ -60,10 +60,13 @@ def columns_in(tree: Syntax, plates: Mapping[str, object]) -> list[str]:
     return list(dict.fromkeys(header for part in parts if (header := column_named(part)) is not None))
 
 
+def summaries_in(tree: Syntax) -> list[Syntax]:
+    """`mean(x)` and the like."""
+    return [part for part in syntax.walk(tree) if isinstance(part, syntax.Call) and _is_summary(part)]
+
+
 def summarised_names(tree: Syntax) -> set[str]:
-    """The names inside `mean(x)` and the like."""
-    calls = (part for part in syntax.walk(tree) if isinstance(part, syntax.Call) and _is_summary(part))
-    return {part.name for call in calls for part in syntax.walk(call) if isinstance(part, syntax.Name)}
+    return {part.name for call in summaries_in(tree) for part in syntax.walk(call) if isinstance(part, syntax.Name)}
 
 
 def _is_summary(call: syntax.Call) -> bool:
@@ -78,6 +81,8 @@ class Rows:
     plates: Mapping[str, Callable[[], Column]] = field(default_factory=dict)
     wanted: Array = field(default_factory=lambda: np.array(True))
     """The rows whose result will be used. The others may hold text, or give an undefined result."""
+    summaries: dict[Syntax, float] = field(default_factory=dict)
+    """Those that are here are not computed again, and those that are computed are added."""
 
     def column(self, tree: Syntax) -> Column | None:
         if isinstance(tree, syntax.Name) and tree.name in self.plates:
@@ -189,6 +194,8 @@ class Rows:
         if name == "missing" and len(values) == 1:
             return self._is_missing(values[0]).astype(float)
         if _is_summary(tree):
+            if tree in self.summaries:
+                return np.array(self.summaries[tree])
             numbers = Rows(self.table, self.plates).numbers(values[0])
             numbers = np.broadcast_to(numbers, len(self.table) if self.table else numbers.size)
             present = numbers[~np.isnan(numbers)]
@@ -196,6 +203,7 @@ class Rows:
                 raise InputError(f"there are too few values to take their {name}")
             if not np.isfinite(summary := np.asarray(_SUMMARIES[name](present))):
                 raise InputError(f"the values are too large to take their {name}")
+            self.summaries[tree] = float(summary)
             return summary
         if FUNCTIONS.get(name) != len(values):
             hint = (

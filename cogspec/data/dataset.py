@@ -9,6 +9,7 @@ import numpy as np
 from cogspec.data.cells import Domain, Layout
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Graph
+from cogspec.spec.syntax import Syntax
 
 if TYPE_CHECKING:
     from cogspec.data.table import Table
@@ -21,6 +22,8 @@ class Observations:
     table: "Table | None" = None
     rows: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     """The table's row for each cell, or -1."""
+    summaries: dict[Syntax, float] = field(default_factory=dict)
+    """The values that `sd(x)` and the like had in the node's `observed`."""
 
 
 @dataclass(frozen=True, eq=False)

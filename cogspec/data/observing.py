@@ -12,15 +12,18 @@ from cogspec.data.table import Table
 from cogspec.errors import InputError, blame, listing
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Node, Reading
+from cogspec.spec.syntax import Syntax
 
 
-def observe(reader: LevelReader, node: Node, table: Table | None) -> Observations:
+def observe(
+    reader: LevelReader, node: Node, table: Table | None, summaries: dict[Syntax, float] | None = None
+) -> Observations:
     domain = reader.layout.domain(node.plates)
-    found = Observations(np.full(domain.size, np.nan), table, np.full(domain.size, -1))
+    found = Observations(np.full(domain.size, np.nan), table, np.full(domain.size, -1), dict(summaries or {}))
     for reading in node.readings:
         with blame(reading.expression.position):
             rows, coordinates = _rows_and_cells(reader, node, table, reading)
-            values = _values(reader, node, table, reading, coordinates if table is None else {}, rows)[rows]
+            values = _values(reader, node, found, reading, coordinates if table is None else {}, rows)[rows]
             positions = _positions(
                 reader, node, {plate: levels[rows] for plate, levels in coordinates.items()}, rows, values, table
             )
@@ -49,13 +52,14 @@ def _rows_and_cells(
 
 
 def _values(
-    reader: LevelReader, node: Node, table: Table | None, reading: Reading, cells: Coordinates, wanted: Array
+    reader: LevelReader, node: Node, found: Observations, reading: Reading, cells: Coordinates, wanted: Array
 ) -> Array:
+    table = found.table
     count = len(table) if table else reader.layout.domain(node.plates).size
     is_wanted = np.zeros(count, dtype=bool)
     is_wanted[wanted] = True
     plates = {plate: partial(_plate_column, reader, table, cells, plate) for plate in reader.graph.plates}
-    rows = Rows(table, plates, is_wanted)
+    rows = Rows(table, plates, is_wanted, found.summaries)
     if node.level_of is None:
         return np.broadcast_to(rows.numbers(reading.expression), count)
     codes, labels = rows.labels(reading.expression)

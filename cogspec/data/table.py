@@ -1,9 +1,11 @@
 """Rows of data from one or more files, read a column at a time as numbers or as labels."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from cogspec.data.arrays import repeated
 from cogspec.data.numerals import looks_numeric
 from cogspec.data.sheet import Column, Sheet, absent_column
 from cogspec.errors import InputError, listing, shortened
@@ -70,6 +72,15 @@ class Table:
         """The rows at these integer indices, in that order."""
         chosen = self._row_indices()[rows] if len(rows) else np.empty(0, np.int64)
         return Table(self.name, self._sheets, self.notes, chosen)
+
+    def with_blank(self, columns: Sequence[str]) -> "Table":
+        """With an empty column for each of these that it lacks."""
+        absent = [column for column in dict.fromkeys(columns) if not self.has(column)]
+        sheets = [
+            replace(sheet, columns=[*sheet.columns, *(Column(name, repeated("", len(sheet))) for name in absent)])
+            for sheet in self._sheets
+        ]
+        return Table(self.name, sheets, self.notes, self._rows) if absent else self
 
     def _row_indices(self) -> np.ndarray:
         return np.arange(len(self)) if self._rows is None else self._rows

@@ -141,8 +141,14 @@ def posterior_completer(compiled: Compiled) -> Completer:
     return Completer(dataset, evidence.known, [*steps, *_deterministic(lowerer)])
 
 
-def prior_completer(evidence: Evidence) -> Completer:
-    """Draws every node that it is not given, observed ones too."""
+def prior_completer(
+    evidence: Evidence, held: Mapping[str, Array] | None = None, repeated: Collection[Part] = ()
+) -> Completer:
+    """Draws every node that it is not given, observed ones too.
+
+    `held` marks the cells that will be given where that is only part of a node. It draws the parts in `repeated`
+    once more, as `predicted(name)`.
+    """
     dataset, graph = evidence.dataset, evidence.dataset.graph
     lowerer = Lowerer(dataset, evidence.placeholders, {}, allow_missing=True)
     steps: list[_Step] = []
@@ -159,21 +165,23 @@ def prior_completer(evidence: Evidence) -> Completer:
             pending = [n for n in graph.stochastic if n.name in ancestors and n not in ring and n.name not in done]
             for member in pending if ring else [node]:
                 with blame(member.position, member.name):
-                    steps += [_forward(lowerer, part) for part in _whole(lowerer, member)]
-            steps += _in_waves(lowerer, ring)
+                    steps += [_forward(lowerer, part) for part in _whole(lowerer, member, held)]
+            steps += _in_waves(lowerer, ring, held)
             done |= {node.name, *(member.name for member in (*ring, *pending))}
+    steps += [_forward(lowerer, part, predicted(part.node.name)) for part in repeated]
     return Completer(dataset, {}, [*steps, *_deterministic(lowerer)])
 
 
-def _whole(lowerer: Lowerer, node: Node) -> list[Part]:
-    return parts_of(lowerer, node, "latent", np.ones(lowerer.dataset.domain(node.name).size, dtype=bool))
+def _whole(lowerer: Lowerer, node: Node, held: Mapping[str, Array] | None = None) -> list[Part]:
+    nothing = np.zeros(lowerer.dataset.domain(node.name).size, dtype=bool)
+    return parts_of(lowerer, node, "latent", ~(held or {}).get(node.name, nothing))
 
 
-def _in_waves(lowerer: Lowerer, ring: list[Node]) -> Iterator[_Step]:
+def _in_waves(lowerer: Lowerer, ring: list[Node], held: Mapping[str, Array] | None) -> Iterator[_Step]:
     """Nodes that depend on their own past are drawn one level at a time, for all subjects at once."""
     looks = {(t.over, t.by) for node in ring for t in terms.walk(*node.terms) if isinstance(t, terms.Previous)}
     waves: list[tuple[Part, Array]] = []
-    for part in (part for node in ring if node.dist for part in _whole(lowerer, node)):
+    for part in (part for node in ring if node.dist for part in _whole(lowerer, node, held)):
         at = part.frame(lowerer).coordinates
         ranks = (lowerer.layout.grouping(over, by).ranks[at[over]] for over, by in looks if over in at)
         waves.append((part, sum(ranks, np.zeros(part.count, dtype=int))))
