@@ -15,8 +15,6 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 from cogspec.plugin import Metric, load_cached, store_cached
 
-_OPTIONS = {"xla_backend_optimization_level": 1}
-
 
 def compiled(function: Callable[..., Any], identity: str, *example: Any) -> Callable[..., Any]:
     """`identity` must tell this function from any other that takes such arguments."""
@@ -33,6 +31,6 @@ def compiled(function: Callable[..., Any], identity: str, *example: Any) -> Call
             )
         except jax.errors.JaxRuntimeError:
             pass  # built for a processor that differs in a way that the key missed
-    executable = jax.jit(function).lower(*example).compile(_OPTIONS)
+    executable = jax.jit(function).lower(*example).compile()
     store_cached("numpyro", key, pickle.dumps(serialize_executable.serialize(executable)))
     return executable

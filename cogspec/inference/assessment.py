@@ -20,6 +20,8 @@ APART = 1.1
 """The R-hat at which chains count as being in different places, as opposed to mixing slowly."""
 
 _MOST_POINTWISE = 300
+_MOST_COMBINED = 60
+_FAR_APART = 1.4
 _PATIENT_DRAWS = 4000
 _NEARLY_CERTAIN = 0.98
 
@@ -55,24 +57,29 @@ class Assessor:
         return trace.log_density - self._evaluate([self._compiled.log_jacobian], trace, tuning)[0][0]
 
     def heights_differ(self, trace: Trace, tuning: Tuning) -> bool:
-        height = np.round(self.log_density(trace, tuning), 8)
-        return bool(mixing(height[None]).rhat[0] > APART) and np.ptp(np.median(height, axis=1)) > 0.5
+        """In the model's coordinates and the sampler's alike, since either alone can drift slowly in a funnel."""
+        return all(
+            np.ptp(height.mean(axis=1)) > 0.5 + np.median(height.std(axis=1)) * (0.7 + 10 / len(trace) ** 0.5)
+            for height in (trace.log_density, self.log_density(trace, tuning))
+        )
 
     def assess(self, trace: Trace, tuning: Tuning) -> Assessment:
         draws = dict(zip(self._latent, self._evaluate(list(self._latent.values()), trace, tuning), strict=True))
         found = {name: self._mixing(name, values) for name, values in draws.items()}
-        apart = [name for name, own in found.items() if (own.rhat > APART).any()]
-        heights_differ = bool(apart) and self.heights_differ(trace, tuning)
-        is_symmetric = (
-            bool(apart) and not heights_differ and self._is_symmetric(trace, tuning, [draws[n] for n in apart])
-        )
+        separation = {
+            name: max(_separation(draws[name]), np.fmax.reduce(found[name].rhat, initial=1)) for name in draws
+        }
+        apart = [name for name, rhat in separation.items() if rhat > APART]
+        is_settled = bool(apart) and (len(trace) >= _PATIENT_DRAWS or max(separation.values()) > _FAR_APART)
+        heights_differ = self.heights_differ(trace, tuning)
+        is_symmetric = is_settled and not heights_differ and self._is_symmetric(trace, tuning)
         judged = {name: own for name, own in found.items() if not (is_symmetric and name in apart)}
         return Assessment(
             divergences=int(trace.diverging.sum()),
             divergent_share=float(trace.diverging.mean()),
             rhat=max((np.fmax.reduce(own.rhat, initial=1) for own in judged.values()), default=1.0),
             ess=min((np.fmin.reduce(own.ess, initial=np.inf) for own in judged.values()), default=np.inf),
-            poor=[name for name, own in judged.items() if own.is_poor.any()],
+            poor=[name for name, own in judged.items() if own.is_poor.any() or separation[name] > _FAR_APART],
             unidentified=apart if is_symmetric else [],
             heights_differ=heights_differ,
         )
@@ -87,14 +94,26 @@ class Assessor:
         usual = np.median(draws, axis=(1, 2), keepdims=True)
         return mixing(draws[(draws == usual).mean(axis=2).min(axis=1) < _NEARLY_CERTAIN])
 
-    def _is_symmetric(self, trace: Trace, tuning: Tuning, apart: list[Array]) -> bool:
-        """Whether the chains agree on everything that the data can see, and each has explored its own mode."""
-        if len(trace) < _PATIENT_DRAWS and any(mixing(x.reshape(-1, 1, len(trace))).ess_bulk.min() < 50 for x in apart):
-            return False
+    def _is_symmetric(self, trace: Trace, tuning: Tuning) -> bool:
+        """Whether the chains agree on everything that the data can see."""
         pointwise = [f.terms for f in self._compiled.factors if f.part is None or f.part.is_evidence]
         spread = [_at(op, np.unique(np.linspace(0, op.size - 1, _MOST_POINTWISE).astype(int))) for op in pointwise]
         seen = np.concatenate([*self._evaluate(spread, trace, tuning), self.log_density(trace, tuning)[None]])
         return not mixing(np.round(seen, 8)).is_poor.any()
+
+
+def _separation(draws: Array) -> float:
+    """The R-hat of the combinations of cells that best tell the chains apart, judged on draws that did not pick them.
+
+    Mirror images can differ in no single cell by much, as when a whole configuration is also free to slide.
+    """
+    if len(draws) < 2 or draws.shape[2] < 100 or not np.isfinite(draws).all():
+        return 1.0
+    first, second = np.array_split(draws[:_MOST_COMBINED], 2, axis=2)
+    means = first.mean(axis=2)
+    within = np.cov((first - means[..., None]).reshape(len(first), -1))
+    directions = np.linalg.solve(within + np.diag(1e-8 * np.diag(within) + 1e-100), means - means.mean(axis=1)[:, None])
+    return float(np.fmax.reduce(mixing(np.round(np.tensordot(directions.T, second, 1), 6)).rhat, initial=1))
 
 
 def _at(vector: Op, cells: Array) -> Op:

@@ -23,10 +23,10 @@ MOST_STORED = 100_000_000
 """Sampled numbers over all chains."""
 MOST_SECONDS = 1800
 
-_WARMUP = 400
-_PILOT_WARMUP, _PILOT_DRAWS = 120, 80
+_WARMUP = 300
+_PILOT_WARMUP, _PILOT_DRAWS = 120, 60
 _LADDER = (0.8, 0.9, 0.97, 0.995)
-_MOST_RESTARTS = 2
+_MOST_RESTARTS = 3
 
 type Progress = Callable[[str], None]
 
@@ -114,9 +114,8 @@ class _Controller:
             self.progress(f"sampling: {done:,} of {total:,} draws a chain")
 
     def sample(self) -> Assessment:
-        if self.compiled.centrings:
-            pilot = self.start(replace(self.setup, warmup=_PILOT_WARMUP, target_accept=_LADDER[0]))
-            self.recentre(Trace.join(list(pilot.extend(_PILOT_DRAWS))))
+        if self.engine:
+            self.pilot()
         room = MOST_STORED // (self.settings.chains * max(1, self.program.size))
         most = self.settings.draws or max(min(MOST_DRAWS, room), FIRST_DRAWS)
         while True:
@@ -132,21 +131,32 @@ class _Controller:
                     return found
                 total = min(most, 100 * math.ceil(total * np.clip(1.2 * LEAST_ESS / max(found.ess, 1), 1.5, 3) / 100))
 
+    def pilot(self) -> None:
+        """A short run that finds the bulk of the posterior and the shape of the transforms."""
+        while True:
+            chains = self.start(replace(self.setup, warmup=_PILOT_WARMUP, target_accept=_LADDER[0]))
+            trace = Trace.join(list(chains.extend(_PILOT_DRAWS)))
+            if not (self.assessor.heights_differ(trace, self.setup.tuning) and self.restart(trace)):
+                return self.recentre(trace)
+
+    def restart(self, trace: Trace) -> bool:
+        if not self.engine or self.restarts == _MOST_RESTARTS:
+            return False
+        self.progress("searching for the best mode")
+        self.restarts += 1
+        self.positions = starts.optimised(
+            self.compiled, self.engine.density(self.setup.tuning), trace.positions[:, -1], self.rng
+        )
+        self.notes[:] = ["The chains first settled at different heights, so they were restarted from optimised starts."]
+        self.pieces, self.setup = [], replace(self.setup, is_retry=True)
+        return True
+
     def retune(self, found: Assessment) -> bool:
         """Prepares a fresh attempt, if one is more promising than more draws."""
         setup, trace = self.setup, self.trace
         higher = [accept for accept in _LADDER if accept > setup.target_accept and not self.settings.target_accept]
         warmup = self.settings.warmup or 1000
-        if found.heights_differ and self.engine and self.restarts < _MOST_RESTARTS:
-            self.progress("searching for the best mode")
-            self.restarts += 1
-            self.positions = starts.optimised(
-                self.compiled, self.engine.density(setup.tuning), trace.positions[:, -1], self.rng
-            )
-            self.notes[:] = [
-                "The chains first settled at different heights, so they were restarted from optimised starts."
-            ]
-            self.pieces, self.setup = [], replace(setup, is_retry=True)
+        if found.heights_differ and self.restart(trace):
             return True
         if found.divergent_share > MOST_DIVERGENT and higher:
             setup = replace(setup, target_accept=higher[0 if found.divergent_share < 0.02 else min(1, len(higher) - 1)])

@@ -117,4 +117,10 @@ def optimised(compiled: Compiled, density: Density, current: Array, rng: np.rand
                 start[redrawn] = rng.standard_normal(redrawn.size) * np.exp(rng.uniform(-3, 0))
                 peaks[chain] = max(peaks[chain], climb(start), key=lambda found: found[0])
     highest, summit = max(peaks, key=lambda found: found[0])
-    return np.array([peak if height >= highest - _SAME_HEIGHT else summit for height, peak in peaks])
+    found = np.array([peak if height >= highest - _SAME_HEIGHT else summit for height, peak in peaks])
+    for site in compiled.program.free:
+        mirrored = found[0].copy()
+        mirrored[compiled.program.slices[site]] *= -1
+        if abs(density(mirrored)[0] - density(found[0])[0]) < 1e-6:
+            found[1] = mirrored
+    return found

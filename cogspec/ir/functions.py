@@ -6,7 +6,7 @@ from functools import partial
 
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, Operand, apply, as_number, as_op, const, make
-from cogspec.ir.ranges import HUGE, is_finite
+from cogspec.ir.ranges import HUGE, TINY, is_finite
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -62,7 +62,10 @@ def power(base: Operand, exponent: Operand) -> Op:
         return apply("pow", x, a)
     is_zero = equal(x, 0.0)
     at_zero = where(a > 0, 0.0, where(a < 0, math.inf, 1.0))
-    return where(is_zero, at_zero, apply("pow", where(is_zero, 1.0, x), a))
+    nonzero = where(is_zero, 1.0, x)
+    if x.range[0] == 0 and is_finite(x.range):
+        nonzero = assume(nonzero, TINY, HUGE)
+    return where(is_zero, at_zero, apply("pow", nonzero, a))
 
 
 def _pushed(function: Callable[[Op], Op], x: Op) -> Op | None:
@@ -97,7 +100,9 @@ def log(operand: Operand) -> Op:
             return log1m(inner)
         case "sqrt", (inner,):
             return 0.5 * log(inner)
-        case "mul" | "div", (left, right) if all(_has_plain_log(part) for part in x.args):
+        case "mul" | "div", (left, right) if min(left.range[0], right.range[0]) > 0 and any(
+            map(_has_plain_log, x.args)
+        ):
             return log(left) + log(right) if x.name == "mul" else log(left) - log(right)
     return _positive_only("log", x, -math.inf)
 
@@ -105,7 +110,7 @@ def log(operand: Operand) -> Op:
 def _has_plain_log(x: Op) -> bool:
     while x.name in _REARRANGING[:-1]:
         x = x.args[0]
-    return x.range[0] > 0 and x.name in ("const", "exp", "logistic")
+    return x.name in ("exp", "logistic")
 
 
 def log1m(operand: Operand) -> Op:
@@ -135,6 +140,20 @@ def log1p(operand: Operand) -> Op:
 def log1mexp(x: Op) -> Op:
     """log(1 - exp(x)), for x <= 0."""
     return _positive_only("log", -expm1(x), -math.inf)
+
+
+def log_add(first: Op, second: Op) -> Op:
+    """log(exp(first) + exp(second)), for finite operands."""
+    is_first = first > second
+    return where(is_first, first, second) + softplus(where(is_first, second - first, first - second))
+
+
+def log_rising(base: Op, steps: Operand) -> Op:
+    """lgamma(base + steps) - lgamma(base). For a large base the two would cancel, so Stirling's series takes over."""
+    is_large = base > 1e4
+    large, k = where(is_large, base, 1e4), as_op(steps)
+    series = (large - 0.5) * apply("log1p", k / large) + k * (apply("log", large + k) - 1)
+    return where(is_large, series - k / (12 * large * (large + k)), lgamma(base + k) - lgamma(base))
 
 
 def times_log(weight: Operand, logarithm: Op) -> Op:
@@ -169,6 +188,7 @@ def log_phi(x: Op) -> Op:
     """Below -30, erfc nears underflow and the asymptotic series is good to 1e-11."""
     is_far = x < -30
     far = where(is_far, x, -30.0)
+    far = assume(far, -HUGE, -30.0) if is_finite(x.range) else far
     inverse = 1 / square(far)
     series = inverse * (-1 + inverse * (2.5 + inverse * (-37 / 3 + inverse * 88.25)))
     tail = 0.5 * (apply("log", inverse) - square(far)) - LOG_SQRT_2PI + series

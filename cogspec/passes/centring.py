@@ -20,6 +20,8 @@ from cogspec.model.distributions.family import Interval
 
 _PRECISIONS = np.array([0, *np.geomspace(0.02, 3, 12)])
 """The candidates, in units of the cell's posterior precision."""
+_LEAST_ODDS = 2.0
+"""Unless a cell's data outweigh its prior by this much it stays non-centred, which a short pilot cannot get wrong."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class Centring:
                 observation = np.nan_to_num(observation, posinf=0, neginf=0)
                 score = (np.log(total) - total * (unexplained - pull * observation[:, None]) ** 2).sum(-1)
                 best = np.where(score > best[0], [score, precision[:, 0], observation], best)
+            best[1] *= best[1] * np.median(scale, axis=-1) ** 2 > _LEAST_ODDS
         return dict(zip(self.names, best[1:], strict=True))
 
 
@@ -63,17 +66,17 @@ def recentre(free: Op, location: Op, scale: Op, bounds: Interval) -> tuple[Op, O
     odds = precision * square(scale)
     centre = location + odds / (1 + odds) * (observation - location)
     log_width = log(scale) - 0.5 * apply("log1p", odds)
-    x, slope = _soft_clamp(free, centre, apply("exp", log_width), bounds)
+    x, slope = soft_clamp(free, centre, apply("exp", log_width), bounds)
     return x, slope + log_width, Centring(site, x, location, scale)
 
 
-def _soft_clamp(free: Op, centre: Op, width: Op, bounds: Interval) -> tuple[Op, Op | float]:
+def soft_clamp(free: Op, centre: Op, width: Op, bounds: Interval) -> tuple[Op, Op | float]:
     """`centre + width * free` when the bounds are many widths away, and a logit when they are close together."""
     lower, upper = bounds
     if lower is None:
         if upper is None:
             return centre + width * free, 0.0
-        x, slope = _soft_clamp(-free, -centre, width, (-upper, None))
+        x, slope = soft_clamp(-free, -centre, width, (-upper, None))
         return -x, slope
     offset = (centre - lower) / width
     if upper is None:

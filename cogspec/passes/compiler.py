@@ -15,6 +15,7 @@ from cogspec.passes import densities, sum_out, thresholds, walks
 from cogspec.passes.centring import Centring
 from cogspec.passes.collapse import Summer
 from cogspec.passes.expand import Expander, only_through_jumps
+from cogspec.passes.hoist import hoist
 from cogspec.passes.parts import Part
 from cogspec.passes.plan import Plan
 from cogspec.passes.program import Program
@@ -99,6 +100,8 @@ def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[
     totals: dict[str, Op] = {}
     for name, term in terms:
         totals[name] = totals.get(name, as_op(0.0)) + summer.total(term)
+    if plan.collapse:
+        totals = dict(zip(totals, hoist(list(totals.values())), strict=True))
     free = [site for name, sites in expander.sites.items() if name not in jumping for site in sites]
     program = Program(
         free={site.attrs[0]: site.size for site in free},

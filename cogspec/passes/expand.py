@@ -12,15 +12,17 @@ from cogspec.ir.functions import assume, exp, log, logsumexp_first, softplus, sq
 from cogspec.ir.primitives import Array
 from cogspec.ir.ranges import ALMOST_ONE, HUGE, TINY
 from cogspec.model.distributions import vectors
-from cogspec.model.distributions.continuous import map_bounds
+from cogspec.model.distributions.continuous import log_bound, map_bounds
 from cogspec.model.distributions.family import Family, Interval
 from cogspec.model.distributions.integration import constrain
 from cogspec.model.terms import Draw
 from cogspec.passes import densities, supports
-from cogspec.passes.centring import Centring, recentre
+from cogspec.passes.centring import Centring, recentre, soft_clamp
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import Part
 from cogspec.passes.tighten import Bound, tightest
+
+_STRAIGHT_WIDTHS = 14
 
 
 @dataclass
@@ -90,12 +92,17 @@ class Expander:
             location, scale, on_log_scale = form
             if on_log_scale:
                 bounds = map_bounds(
-                    log, (None if bounds[0] is None or bounds[0].is_number(0) else bounds[0], bounds[1])
+                    log_bound, (None if bounds[0] is None or bounds[0].is_number(0) else bounds[0], bounds[1])
                 )
             x, slope = self.centred(part, free, location, scale, bounds)
             return (exp(x), slope + x) if on_log_scale else (_within(x, own), slope)
         if form and bounds[0] is None and bounds[1] is None:
             return form[0] + form[1] * free, shapes.broadcast(log(form[1]), (part.count,))
+        if (straddled := _straddling(bounds)) and self.reparameterise:
+            # A range around 0 usually holds a location, and locations trade off along straight lines.
+            width = (straddled[1] - straddled[0]) / _STRAIGHT_WIDTHS
+            x, steepness = soft_clamp(free, (straddled[0] + straddled[1]) / 2, width, bounds)
+            return _within(x, own), shapes.broadcast(log(width) + steepness, free.shape)
         x, slope = constrain(free, bounds)
         return x if all(bound is None or bound.is_const for bound in bounds) else _within(x, own), slope
 
@@ -146,6 +153,13 @@ class Expander:
                     total += slope
                 return shapes.stack(elements), total
         return self.site(part, *part.cells.shape), as_op(0.0)
+
+
+def _straddling(bounds: Interval) -> tuple[Op, Op] | None:
+    lower, upper = bounds
+    if lower is None or upper is None or not (lower.is_const and upper.is_const):
+        return None
+    return (lower, upper) if lower.range[1] < 0 < upper.range[0] else None
 
 
 def _within(x: Op, bounds: Interval) -> Op:
