@@ -1,0 +1,3 @@
+# The peers compute no Bayes factor.
+extends: ../../../specs/psycho_mixture.yaml
+remove: [cauchy]
