@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
+from pytensor.compile.ops import TypeCastingOp
+from pytensor.gradient import DisconnectedType
+from pytensor.graph import Apply, node_rewriter
+from pytensor.tensor.rewriting.basic import register_specialize
 
 from cogspec.plugin import Program, Tuning, print_function
 
 _SAME_NAME = (
-    *("exp", "expm1", "log", "log1p", "sqrt", "abs", "sign", "floor", "sin", "cos", "arctan", "tanh"),
+    *("exp", "expm1", "log", "log1p", "sqrt", "abs", "sin", "cos", "arctan", "tanh"),
     *("softplus", "erfc"),
 )
 
@@ -24,15 +27,43 @@ VOCABULARY = {
     "min": "pt.minimum({0}, {1})",
     "max": "pt.maximum({0}, {1})",
     "amax": "largest({0})",
-    "eq": "pt.eq({0}, {1})",
+    # PyTensor sends zeros back through these, and zero times an infinite slope is undefined.
+    **{name: f"stop(pt.{name}({{0}}, {{1}}))" for name in ("lt", "le", "eq")},
+    **{name: f"stop(pt.{name}({{0}}))" for name in ("sign", "floor")},
     "where": "pt.switch({0}, {1}, {2})",
     "float": "{0}.astype('float64')",
-    "stop": "disconnected_grad({0})",
+    "stop": "stop({0})",
     "reshape": "pt.specify_shape({0}.reshape({1}), {1})",
     "broadcast": "pt.broadcast_to({0}, {1})",
     "concat": "pt.concatenate({0})",
     "segment_sum": "pt.zeros({2})[..., {1}].inc({0})",
 }
+
+
+class _Stop(TypeCastingOp):
+    """The identity, with no gradient. nutpie's rewrites remove PyTensor's own before it differentiates."""
+
+    def make_node(self, x: Any) -> Any:
+        return Apply(self, [x], [x.type()])
+
+    def infer_shape(self, node: Any, shapes: Any) -> Any:
+        return shapes
+
+    def connection_pattern(self, node: Any) -> list[list[bool]]:
+        return [[False]]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        return [DisconnectedType()()]
+
+
+_stop = _Stop()
+
+
+@register_specialize
+@node_rewriter([_Stop])
+def _drop_cogspec_stop(graph: Any, node: Any) -> Any:
+    """This stage comes after the gradient, and the stop would keep loops from fusing."""
+    return node.inputs
 
 
 def _number(value: Any) -> Any:
@@ -42,14 +73,14 @@ def _number(value: Any) -> Any:
 
 def _largest(x: Any) -> Any:
     """PyTensor's own max gives the whole gradient to every element of a tie."""
-    is_largest = pt.eq(x, x.max(axis=0))
+    is_largest = _stop(pt.eq(x, x.max(axis=0)))
     return pt.switch(is_largest, x, _number(0.0)).sum(axis=0) / is_largest.sum(axis=0)
 
 
 def build_model(program: Program, tuning: Tuning, with_values: bool) -> pm.Model:
     values = program.values if with_values else {}
     printed = print_function([*values.values(), *program.factors.values()], VOCABULARY)
-    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "disconnected_grad": disconnected_grad})
+    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "stop": _stop})
     given = {name: np.zeros(size) for name, size in program.held.items()} | dict(tuning)
     with pm.Model() as model:
         inputs = {name: pm.Flat(name, shape=size) for name, size in program.free.items()}

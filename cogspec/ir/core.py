@@ -90,16 +90,16 @@ class Op:
     def __neg__(self) -> "Op":
         return apply("neg", self)
 
-    def __lt__(self, other: Operand) -> "Op":
+    def __lt__(self, other: "Op | float") -> "Op":
         return apply("lt", self, other)
 
-    def __le__(self, other: Operand) -> "Op":
+    def __le__(self, other: "Op | float") -> "Op":
         return apply("le", self, other)
 
-    def __gt__(self, other: Operand) -> "Op":
+    def __gt__(self, other: "Op | float") -> "Op":
         return apply("lt", other, self)
 
-    def __ge__(self, other: Operand) -> "Op":
+    def __ge__(self, other: "Op | float") -> "Op":
         return apply("le", other, self)
 
     def __and__(self, other: Operand) -> "Op":
@@ -152,6 +152,8 @@ def make(name: str, args: tuple[Op, ...], shape: Shape, *attrs: Any) -> Op:
         is_bool = name in BOOLEAN or (name != "float" and args[-1].is_bool)
         is_square = name == "mul" and args[0] is args[1]
         bounds = (0.0, 1.0) if is_bool else ranges.result_range(name, [arg.range for arg in args], is_square)
+        if name in ("sum", "cumsum"):
+            bounds = ranges.of_sum(args[0].range, args[0].shape[0])
         found = _interned[key] = Op(name, args, attrs, shape, is_bool, attrs[0] if name == "assume" else bounds)
     return found
 

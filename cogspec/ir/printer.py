@@ -130,7 +130,7 @@ class _Printer:
 
 def _crossing(index: Array, count: int) -> tuple[int, int, int] | None:
     """(passes, count, repeats), if the index walks 0 to count - 1 in equal runs, any number of times."""
-    repeats = int(np.argmax(index != 0))
+    repeats = index.size if count == 1 else int(np.argmax(index != 0))
     if not repeats or index.size % (count * repeats):
         return None
     layout = (index.size // (count * repeats), count, repeats)

@@ -92,11 +92,15 @@ def _finite_range(name: str, operands: list[Range], is_square: bool) -> Range:
             return low - 1, high
         case "lgamma" if low > 0:
             return FINITE
-        case "sum" | "cumsum":
-            return low if low >= 0 else -HUGE, high if high <= 0 else HUGE
         case "segment_sum":
             return 0 if low >= 0 else -HUGE, 0 if high <= 0 else HUGE
     return _UNKNOWN
+
+
+def of_sum(terms: Range, most: int) -> Range:
+    """The range of a sum of between one and `most` terms."""
+    low, high = terms
+    return (max(min(low, most * low), -HUGE), min(max(high, most * high), HUGE)) if is_finite(terms) else ANYTHING
 
 
 def _below_one(total: float, *parts: float) -> float:

@@ -61,7 +61,7 @@ class Signatures:
                 return scramble(np.cumsum(parts, axis=0) if op.name == "cumsum" else parts.sum(axis=0))
             if op.name == "segment_sum":
                 sums = np.zeros(op.shape, dtype=np.uint64)
-                np.add.at(sums, (..., op.attrs[0]), scramble(operands[0] + _word("sum")))
+                np.add.at(sums.T, op.attrs[0], scramble(operands[0] + _word("sum")).T)
                 return scramble(sums)
             return scramble(np.arange(op.size, dtype=np.uint64).reshape(op.shape) + _word(op.attrs[0]))
 
@@ -141,7 +141,7 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
             joined = spread = inflow.max(axis=0)
         elif op.name == "segment_sum":
             inflow, joined = operands[0], np.full(op.shape, -1)
-            np.maximum.at(joined, (..., op.attrs[0]), inflow)
+            np.maximum.at(joined.T, op.attrs[0], inflow.T)
             spread = joined[..., op.attrs[0]]
         else:
             inflow = operands[0]

@@ -8,8 +8,9 @@ import numpy as np
 
 from cogspec.errors import blame
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, as_op, const
+from cogspec.ir.core import Op, ancestry, as_op, as_truth, const
 from cogspec.ir.functions import absolute, log, where
+from cogspec.ir.ranges import is_finite
 from cogspec.model import terms
 from cogspec.model.calls import matrix_axes
 from cogspec.model.distributions import vectors
@@ -31,19 +32,36 @@ def log_density(lowerer: Lowerer, part: Part, summed: Collection[str] = ()) -> O
         if isinstance(dist, terms.Unlisted):
             return lowerer.lower(dist, at)
         if isinstance(dist, terms.Choose) and part.node.joint_plates:
-            condition = lowerer.lower(dist.condition, at)
-            return where(condition, branch(dist.then, at), branch(dist.otherwise, at))
+            condition = as_truth(lowerer.lower(dist.condition, at))
+            then, otherwise = branch(dist.then, at.gated(condition)), branch(dist.otherwise, at.gated(~condition))
+            return where(condition, then, otherwise)
         if isinstance(dist, terms.Choose):
             return lowerer.choose(dist, at, branch, lambda _: axes)
         assert isinstance(dist, Draw)
+        density = leaf(dist, at)
+        if summed and (part.node.joint_plates or _may_be_undefined(density)):
+            # In a state of zero weight, an undefined argument would still spoil the gradient of the others.
+            return leaf(dist, at.gated(density > -math.inf))
+        return density
+
+    def leaf(draw: Draw, at: Frame) -> Op:
         if part.node.joint_plates:
-            return _joint(lowerer, part, dist, at)
-        if dist.family is vectors.CATEGORICAL:
-            return _categorical(lowerer, part.node, dist, at)
-        return _scalar(lowerer, part, dist, at, in_mixture=bool(summed))
+            return _joint(lowerer, part, draw, at)
+        if draw.family is vectors.CATEGORICAL:
+            return _categorical(lowerer, part.node, draw, at)
+        return _scalar(lowerer, part, draw, at, in_mixture=bool(summed))
 
     with blame(part.node.position, part.node.name):
         return branch(part.dist, frame)
+
+
+def _may_be_undefined(density: Op) -> bool:
+    """Whether it divides by something that a state could make zero."""
+    return any(
+        (op.name == "pow" and not is_finite(op.range)) or (op.name == "div" and not (op.args[1] > 0).is_number(1))
+        for op in ancestry([density])
+        if len(op.shape) > 1
+    )
 
 
 def interval(lowerer: Lowerer, bounds: TermBounds, frame: Frame) -> Interval:
@@ -54,7 +72,9 @@ def interval(lowerer: Lowerer, bounds: TermBounds, frame: Frame) -> Interval:
 def limits(lowerer: Lowerer, part: Part, frame: Frame) -> Interval:
     """The range that censoring confines the part's values to."""
     censoring = part.node.censoring
-    return interval(lowerer, censoring.bounds, frame) if censoring and part.role in ("censored", "limited") else UNBOUNDED
+    return (
+        interval(lowerer, censoring.bounds, frame) if censoring and part.role in ("censored", "limited") else UNBOUNDED
+    )
 
 
 def scalar_at(lowerer: Lowerer, node: Node, draw: Draw, frame: Frame) -> Scalar:
@@ -82,7 +102,11 @@ def _scalar(lowerer: Lowerer, part: Part, draw: Draw, frame: Frame, in_mixture: 
 def _categorical(lowerer: Lowerer, node: Node, draw: Draw, frame: Frame) -> Op:
     x, arguments = lowerer.lower(value_term(lowerer.dataset, node), frame), draw.arguments
     chance = lowerer.at_level(x, draw.over[0], frame, lambda at: lowerer.lower(arguments["p"], at))
-    return where(lowerer.lower(arguments["valid"], frame), log(chance), -math.inf)
+    valid = lowerer.lower(arguments["valid"], frame)
+    if x.is_const:  # the states of a nested plate can run through other parents' levels
+        for parent, of_level in lowerer.layout.levels[draw.over[0]].parents.items():
+            valid &= const(of_level[np.nan_to_num(x.value).astype(int)] == frame.coordinates[parent])
+    return where(valid, log(chance), -math.inf)
 
 
 def vector_at(lowerer: Lowerer, part: Part, term: Term, frame: Frame) -> Op:

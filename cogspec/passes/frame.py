@@ -33,9 +33,8 @@ class Frame:
         return Frame(self.layout, self.coordinates | coordinates, rank or self.rank, self.states, self.gate)
 
     def gated(self, gate: Op) -> "Frame":
-        return Frame(
-            self.layout, self.coordinates, self.rank, self.states, gate if self.gate is None else self.gate & gate
-        )
+        both = gate if self.gate is None else self.gate & gate
+        return Frame(self.layout, self.coordinates, self.rank, self.states, both)
 
     def at(self, plate: str, levels: Array, rank: int | None = None) -> "Frame":
         return self.moved(self.layout.with_ancestors(plate, levels), rank)
@@ -71,9 +70,8 @@ class Frame:
         key = self._key(axes)
         chosen = np.flatnonzero(np.ones(key.shape, dtype=bool) if wanted is None else _any_onto(wanted, key.shape))
         first, inverse = keys.distinct(key.ravel()[chosen])
-        places = np.zeros(key.size, dtype=np.int64)
-        places[chosen] = inverse
-        places = places.reshape(key.shape)
+        places = np.zeros(key.shape, dtype=np.int64)
+        places.flat[chosen] = inverse
         kept = {axis: np.broadcast_to(self.coordinates[axis], key.shape).ravel()[chosen[first]] for axis in axes}
         gate = None
         if self.gate is not None:

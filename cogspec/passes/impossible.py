@@ -33,7 +33,7 @@ def refuse(dataset: Dataset, part: Part, log_density: Op) -> None:
         shown = dataset.layout.levels[node.level_of].label(int(values[0]))
     raise InputError(
         f"{element} is {shown}, which is impossible under {'truncated ' * any(node.truncation)}{families}{others}",
-        hint="check the arguments at that row; if the value is a code for no answer, list it under the source's missing:",
+        hint="check the arguments at that row; if it is a code for no answer, list it under the source's missing:",
     )
 
 
@@ -45,13 +45,29 @@ def _always_zero(log_density: Op) -> Array:
         return STRUCTURAL[op.name](*full, *op.attrs)[..., 0]
 
     @cache
+    def vanishes(op: Op) -> Array:
+        """Where a product has a factor of zero in the data, as a rate has with no exposure."""
+        if op.is_const:
+            return np.asarray(op.value == 0)
+        if op.name == "mul":
+            return np.logical_or(*map(vanishes, op.args))
+        if op.name == "div":
+            return vanishes(op.args[0])
+        if op.name == "where" and op.args[0].is_const:
+            return np.where(op.args[0].value, *map(vanishes, op.args[1:]))
+        return moved(op, list(map(vanishes, op.args))) if op.name in _MOVING else np.array(False)
+
+    def extreme(op: Op, side: int) -> Array:
+        return op.value if op.is_const else np.where(vanishes(op), 0.0, op.range[side])
+
+    @cache
     def never(op: Op) -> Array:
         if op.is_const:
             return np.asarray(op.value == 0)
         if op.name in ("and", "or"):
             return (np.logical_or if op.name == "and" else np.logical_and)(*map(never, op.args))
         if op.name in ("lt", "le"):
-            least, most = (arg.value if arg.is_const else arg.range[side] for side, arg in enumerate(op.args))
+            least, most = (extreme(arg, side) for side, arg in enumerate(op.args))
             return np.asarray(least >= most if op.name == "lt" else least > most)
         return moved(op, list(map(never, op.args))) if op.name in _MOVING else np.array(False)
 

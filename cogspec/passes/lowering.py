@@ -87,11 +87,10 @@ class Lowerer:
             case terms.LevelNumber():
                 plate = str(term.level.level_of)
                 if (texts := np.flatnonzero(np.isnan(levels[plate].numbers))).size:
-                    raise InputError(
-                        f"a level of {plate} is used as a number, but its label '{levels[plate].label(texts[0])}' is not one",
-                        term.position,
-                        hint='compare levels with labels in quotes, as in == "text", or map labels to numbers in a node',
-                    )
+                    label = levels[plate].label(texts[0])
+                    message = f"a level of {plate} is used as a number, but its label '{label}' is not one"
+                    hint = 'compare levels with labels in quotes, as in == "text", or map labels to numbers in a node'
+                    raise InputError(message, term.position, hint=hint)
                 return self._look_up(term.level, levels[plate].numbers, frame)
             case terms.LevelOrder():
                 self.require_order(str(term.level.level_of), term.position)
@@ -143,9 +142,9 @@ class Lowerer:
                 hint = f"fill it in, drop the row with `where`, or give {node.name} a dist so that it is inferred"
                 raise InputError(f"the input {cell} is missing, and is needed here", term.position, hint=hint)
             return compact(values)
-        self.requested.setdefault(node.name, np.zeros(self.dataset.domain(node.name).size, dtype=bool))[positions] = (
-            True
-        )
+        if node.name not in self.requested:
+            self.requested[node.name] = np.zeros(self.dataset.domain(node.name).size, dtype=bool)
+        self.requested[node.name][positions] = True
         if node.name in self.known and not np.isnan(values := self.known[node.name][positions]).any():
             return compact(values)
         if states := self.states.get(node.name):
@@ -170,10 +169,21 @@ class Lowerer:
                 narrow, spread = frame.narrowed(axes(part), taken.value)
                 return spread(lower(part, narrow))
             plain = lower(part, frame)
-            may_overflow = any(isinstance(t, terms.Apply) and t.function in ("exp", "^") for t in terms.walk(part))
-            return plain if is_finite(plain.range) and not may_overflow else lower(part, frame.gated(taken))
+            return plain if self._is_tame(part, plain) else lower(part, frame.gated(taken))
 
         return where(condition, branch(term.then, condition), branch(term.otherwise, ~condition))
+
+    def _is_tame(self, term: Term, value: Op) -> bool:
+        """Whether it is finite for certain. Ranges alone cannot tell, since they ignore overflow."""
+        pending, seen = [term], set[str]()
+        while pending:
+            for part in terms.walk(pending.pop()):
+                if isinstance(part, terms.Apply) and part.function in ("exp", "^"):
+                    return False
+                if isinstance(part, terms.NodeValue) and part.node not in seen:
+                    seen.add(part.node)
+                    pending += filter(None, [self.graph.nodes[part.node].deterministic])
+        return is_finite(value.range)
 
     def at_level(self, level: Op, plate: str, frame: Frame, compute: Callable[[Frame], Op]) -> Op:
         """`compute` with the plate set to `level`, which may depend on parameters."""

@@ -1,14 +1,17 @@
 """Finds the cells that the data bear on. All others leave the sampler and are drawn forward."""
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError, Mistakes
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, as_truth, variable
+from cogspec.ir.core import Op, as_truth, const, variable
 from cogspec.ir.primitives import Array
 from cogspec.model.distributions import vectors
 from cogspec.model.graph import Node
@@ -28,7 +31,17 @@ class Evidence:
     placeholders: dict[str, Op]
 
     def lowerer(self, values: Mapping[str, Op] | None = None, states: Mapping[str, States] | None = None) -> Lowerer:
-        return Lowerer(self.dataset, self.placeholders if values is None else values, self.known, states)
+        """A node that `values` lacks must be one that the results do not depend on."""
+        nodes = self.placeholders if values is None else ChainMap(cast(dict[str, Op], values), self._stand_ins)
+        return Lowerer(self.dataset, nodes, self.known, states)
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, Op]:
+        """Possible values, for a term that names a node and then masks it or multiplies it by zero."""
+        return {
+            name: const(np.where(self.unknown(name), np.clip(0, *whole.range), self.known.get(name, 0)))
+            for name, whole in self.placeholders.items()
+        }
 
     def unknown(self, name: str) -> Array:
         return np.isnan(self.known[name]) if name in self.known else np.ones(self.dataset.domain(name).size, bool)

@@ -26,6 +26,10 @@ MOST_JOINT_STATES = 4096
 MOST_JOINT_WORK = 300_000
 """States times elements. Beyond this a gradient costs more than a sweep of Metropolis updates."""
 MOST_WORK = 50_000_000
+MOST_SLOWDOWN, FREE_WORK = 200, 3_000_000
+"""Beyond the free work, a sum may cost this many times what the same factors cost with their values given."""
+MOST_LAYERS = 20
+"""Each layer is an axis, and array libraries allow only so many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +63,11 @@ class Enumeration:
 
     def tables(self, values: Mapping[str, Op], summer: Summer) -> list[Op]:
         """For each layer, log weights of shape (its states, each outer layer's states, components)."""
-        lowerer = self.pruned.evidence.lowerer(values, {layer.node: layer.states for layer in self.layers})
+        others = {name: value for name, value in values.items() if name not in self.nodes}
         tables: list[Op] = []
         for depth, layer in enumerate(self.layers):
             summed, count = self.nodes[depth:], layer.counts.size
+            lowerer = self.pruned.evidence.lowerer(others, {each.node: each.states for each in self.layers[depth:]})
             numbers = np.arange(len(layer.states.table)).reshape(-1, *(1,) * len(summed))
             table = const(np.where(numbers < layer.counts, 0.0, -math.inf))
             for part, component in layer.parts:
@@ -127,7 +132,7 @@ def assemble(latent: Op, cells: Array, known: Array | None, size: int) -> Op:
 def enumerate_group(pruned: Pruned, names: Sequence[str]) -> tuple[Enumeration, dict[Part, Array]] | None:
     """The sum, and for each factor the elements that it leaves alone. None if it is too large."""
     nodes = pruned.evidence.dataset.graph.nodes
-    if any(nodes[name].joint_plates for name in names):
+    if len(names) > MOST_LAYERS or any(nodes[name].joint_plates for name in names):
         return None
     ranges = {name: _value_ranges(pruned, name) for name in names}
     order = sorted(names, key=lambda name: -float(np.log(ranges[name][1]).sum()))
@@ -142,15 +147,16 @@ def enumerate_group(pruned: Pruned, names: Sequence[str]) -> tuple[Enumeration, 
     layers: list[Layer] = []
     inside: dict[Op, Array] = {}
     is_joint = False
+    most_work = min(MOST_WORK, max(FREE_WORK, MOST_SLOWDOWN * sum(part.cells.size for part in factors)))
     for depth, name in enumerate(order):
         reached = [sources[inner][0] for inner in order[: depth + 1]]
         labels = components(list(factors.values()), reached)
         count = 1 + max(int(labels[source].max()) for source in reached)
         component, (least, sizes) = labels[reached[-1]], ranges[name]
         log_counts = np.bincount(component, np.log(sizes), count)
-        is_shared = np.bincount(component[sizes > 1], minlength=1).max() > 1
+        is_shared = bool(np.bincount(component[sizes > 1], minlength=1).max() > 1)
         is_joint |= is_shared
-        most = MOST_JOINT_STATES if is_shared else MOST_WORK / pruned.latent[name].size
+        most = MOST_JOINT_STATES if is_shared else most_work / pruned.latent[name].size
         if not log_counts.max() < math.log(most + 0.5):
             return None
         inner = np.zeros(layers[-1].counts.size if layers else 0, dtype=np.int64)
@@ -165,7 +171,7 @@ def enumerate_group(pruned: Pruned, names: Sequence[str]) -> tuple[Enumeration, 
         states = _states(pruned, name, cells, component, least, sizes.astype(np.int64), int(counts.max()))
         layers.append(Layer(name, cells, component, states, counts, parts, inner))
         inside = labels
-    if _work(pruned, layers) > (MOST_JOINT_WORK if is_joint else MOST_WORK):
+    if _work(pruned, layers) > (MOST_JOINT_WORK if is_joint else most_work):
         return None
     return Enumeration(pruned, layers), left
 
@@ -177,7 +183,9 @@ def _value_ranges(pruned: Pruned, name: str) -> tuple[Array, Array]:
     return least[pruned.latent[name]], sizes[pruned.latent[name]]
 
 
-def _states(pruned: Pruned, name: str, cells: Array, component: Array, least: Array, sizes: Array, count: int) -> States:
+def _states(
+    pruned: Pruned, name: str, cells: Array, component: Array, least: Array, sizes: Array, count: int
+) -> States:
     """A state's number, written in mixed radix, has one digit for each cell of the component."""
     strides, running = np.ones(cells.size, dtype=np.int64), np.ones(int(component.max()) + 1, dtype=np.int64)
     varying = np.flatnonzero(sizes > 1)

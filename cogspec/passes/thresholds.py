@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cogspec.errors import InputError
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, ancestry, const, variables_of
+from cogspec.ir.core import Op, ancestry, const, variable, variables_of
 from cogspec.ir.evaluate import evaluate
 from cogspec.ir.functions import where
 from cogspec.ir.primitives import Array
@@ -20,7 +21,7 @@ from cogspec.model.distributions.family import Family
 from cogspec.model.terms import Draw
 from cogspec.passes import densities
 from cogspec.passes.collapse import Summer
-from cogspec.passes.lowering import States
+from cogspec.passes.lowering import Lowerer, States
 from cogspec.passes.parts import Part
 from cogspec.passes.prune import Pruned
 
@@ -60,10 +61,21 @@ class Threshold:
         passed = shapes.concat([none, shapes.cumsum_first(_at(shapes.row(sums, 1), grid))])
         ahead = shapes.concat([none, shapes.cumsum_first(_at(shapes.row(sums, 0), grid[::-1]))])
         ahead = _at(shapes.flat(ahead, ahead.shape), np.arange(ahead.size).reshape(ahead.shape)[::-1])
+        return [self.log_masses(lowerer) + passed + ahead]
+
+    def log_masses(self, lowerer: Lowerer) -> Op:
+        """The prior's, for each interval. The two at the ends are open, whatever number stands for their edges."""
         assert isinstance(self.prior.dist, Draw)
-        prior = densities.scalar_at(lowerer, node, self.prior.dist, self.prior.frame(lowerer))
-        mass = prior.log_mass((const(self.edges[:-1]), const(self.edges[1:])), in_mixture=True)
-        return [where(const(self.edges[:-1] < self.edges[1:]), mass, -math.inf) + passed + ahead]
+        prior = densities.scalar_at(lowerer, self.prior.node, self.prior.dist, self.prior.frame(lowerer))
+        starts, ends = self.edges[:-1], self.edges[1:]
+        first, last = ends[0], np.where(starts < _FAR, starts, -_FAR).max(axis=0)
+        masses = where(const(starts == -_FAR), prior.log_mass((None, const(first)), in_mixture=True), -math.inf)
+        masses = where(const(starts == last), prior.log_mass((const(last), None), in_mixture=True), masses)
+        is_inner = (starts > -_FAR) & (ends < _FAR)
+        if is_inner.any():
+            bounds = const(np.where(is_inner, starts, first)), const(np.where(is_inner, ends, first + 1))
+            masses = where(const(is_inner), prior.log_mass(bounds, in_mixture=True), masses)
+        return masses
 
 
 def _at(vector: Op, index: Array) -> Op:
@@ -72,11 +84,18 @@ def _at(vector: Op, index: Array) -> Op:
 
 def as_threshold(pruned: Pruned, name: str) -> Threshold | None:
     priors = pruned.parts(name)
-    prior, source = priors[0], pruned.evidence.placeholders[name]
+    prior = priors[0]
     is_plain = isinstance(prior.dist, Draw) and isinstance(prior.dist.family, Family)
     if len(priors) > 1 or not is_plain or prior.node.is_observed or prior.node.ordered:
         return None
-    factors = {part: op for part, op in pruned.densities.items() if part is not prior and name in variables_of(op)}
+    # Without the prior's range, which could settle a comparison that the two sides would then disagree on.
+    source = variable(name, pruned.evidence.placeholders[name].shape)
+    lowerer = pruned.evidence.lowerer(pruned.evidence.placeholders | {name: source})
+    children = [part for part, op in pruned.densities.items() if part is not prior and name in variables_of(op)]
+    try:
+        factors = {part: shapes.broadcast(densities.log_density(lowerer, part), (part.count,)) for part in children}
+    except InputError:
+        return None
     comparisons = _comparisons(list(factors.values()), source)
     if not comparisons or name in pruned.evidence.dataset.graph.recurrent:
         return None
@@ -93,8 +112,15 @@ def as_threshold(pruned: Pruned, name: str) -> Threshold | None:
     ranks = np.arange(columns.size) - np.searchsorted(columns, columns)
     edges = np.full((int(ranks.max()) + 3, prior.count), _FAR)
     edges[0], edges[ranks + 1, columns] = -_FAR, distinct[1]
+    if not np.isin(distinct[0], prior.cells).all() or (edges[1] == _FAR).any():
+        return None
     slots = (ranks * prior.count + columns)[which.ravel()]
-    return Threshold(pruned, prior, edges, [(part, slots[labels[op]]) for part, op in factors.items()])
+    threshold = Threshold(pruned, prior, edges, [(part, slots[labels[op]]) for part, op in factors.items()])
+    try:
+        threshold.log_masses(lowerer)
+    except InputError:  # a sum of too many terms
+        return None
+    return threshold
 
 
 def _comparisons(factors: list[Op], source: Op) -> list[Op]:

@@ -27,7 +27,9 @@ class Bound:
     is_strict: bool
 
     def only(self, chosen: Array) -> "Bound":
-        return replace(self, index=self.index[chosen], limit=_pick(self.limit, self.index.shape, np.flatnonzero(chosen)))
+        return replace(
+            self, index=self.index[chosen], limit=_pick(self.limit, self.index.shape, np.flatnonzero(chosen))
+        )
 
     def to(self, limit: Op, flip: bool = False) -> "Bound":
         return replace(self, limit=limit, is_upper=self.is_upper != flip)
@@ -46,7 +48,10 @@ def implied_bounds(pruned: Pruned, sampled: Collection[str]) -> dict[str, list[B
         if part.role != "observed" or not isinstance(draw, Draw) or not isinstance(draw.family, Family):
             continue
         frame = part.frame(lowerer)
-        scalar, x = densities.scalar_at(lowerer, part.node, draw, frame), lowerer.lower(value_term(dataset, part.node), frame)
+        scalar, x = (
+            densities.scalar_at(lowerer, part.node, draw, frame),
+            lowerer.lower(value_term(dataset, part.node), frame),
+        )
         (lower, upper), always = scalar.support, const(True)
         needs = [(*need, True) for need in draw.family.requires(x, scalar.p)]
         needs += [(always, a, b, False) for a, b in ((lower, x), (x, upper)) if a is not None and b is not None]
@@ -69,6 +74,23 @@ def implied_bounds(pruned: Pruned, sampled: Collection[str]) -> dict[str, list[B
 def _is_clamped(*sides: Op) -> bool:
     """Under min or max a value can sit on the bound with positive probability, which a strict inequality forbids."""
     return any(side.name in ("min", "max") or (len(side.args) == 1 and _is_clamped(*side.args)) for side in sides)
+
+
+def _is_positive(x: Op) -> bool:
+    """Whether it is above zero with probability 1, so that it can be divided by."""
+    if x.name in ("mul", "div", "take", "reshape", "broadcast") and all(map(_is_positive, x.args)):
+        return True
+    return x.range[0] > 0 or (x.range[0] == 0 and _is_diffuse(x))
+
+
+def _is_diffuse(x: Op) -> bool:
+    """Whether no single value has positive probability."""
+    if x.name in ("add", "sub"):
+        return any(map(_is_diffuse, x.args))
+    if x.name in ("mul", "div"):
+        return any(map(_is_diffuse, x.args)) and all(_is_diffuse(arg) or arg.range[0] > 0 for arg in x.args)
+    passes_on = x.name in ("take", "reshape", "broadcast", "neg", "exp", "log", "logistic", "erfc")
+    return x.name == "variable" or (passes_on and _is_diffuse(x.args[0]))
 
 
 def _uses(x: Op, target: Op) -> bool:
@@ -107,7 +129,7 @@ def _undo(name: str, is_first: bool, other: Op | None, bound: Bound) -> list[Bou
                 return [bound.to(-limit, flip=True)]
             case "log":
                 return [bound.to(exp(limit))]
-            case "exp" if limit.range[0] >= 0 and not limit.is_number(0):
+            case "exp" if _is_positive(limit):
                 return [bound.to(log(limit))]
         return []
     if name == "add":
@@ -119,10 +141,11 @@ def _undo(name: str, is_first: bool, other: Op | None, bound: Bound) -> list[Bou
         cannot_help = beyond >= within if bound.is_strict else beyond > within
         return [bound] if (name == "max") == bound.is_upper or cannot_help.is_number(1) else []
     if name == "mul" or (name == "div" and is_first):
-        scaled = limit / other if name == "mul" else limit * other
         if not other.is_const:
-            return [bound.to(scaled)] if other.range[0] >= 0 else []
+            return [bound.to(limit / other if name == "mul" else limit * other)] if _is_positive(other) else []
         signs = np.broadcast_to(np.sign(other.value), bound.index.shape)
+        factor = const(np.where(other.value == 0, 1.0, other.value))
+        scaled = limit / factor if name == "mul" else limit * factor
         return [bound.to(scaled, flip=sign < 0).only(signs == sign) for sign in (1, -1) if (signs == sign).any()]
     return []
 
@@ -141,7 +164,9 @@ def tightest(bounds: list[Bound], is_upper: bool, cells: Array, own: Op | None, 
         covered = members[0] >= 0
         if own is None and not covered.all():
             continue
-        limits = _pick(shapes.substitute(bound.limit, values), bound.index.shape, np.maximum(members, members[0].clip(0)))
+        limits = _pick(
+            shapes.substitute(bound.limit, values), bound.index.shape, np.maximum(members, members[0].clip(0))
+        )
         limit = sign * shapes.max_first(shapes.along(sign * limits, len(members), 1))
         if own is not None:
             limit = where(const(covered) & (sign * limit > sign * own), limit, own)

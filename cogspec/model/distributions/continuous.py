@@ -9,26 +9,29 @@ import numpy as np
 from cogspec.ir.core import Op, apply, as_op
 from cogspec.ir.functions import (
     LOG_SQRT_2PI,
-    absolute,
+    assume,
     lgamma,
     log,
     log1m,
     log1mexp,
     log1p,
     log_phi,
+    log_rising,
     power,
     softplus,
     sqrt,
     square,
     where,
 )
+from cogspec.ir.ranges import TINY
 from cogspec.model.distributions.family import Family, Interval, Parameters
 from cogspec.model.distributions.integration import integrated_log_mass
+from cogspec.model.distributions.tails import clear_of_ends, standard, survival_mass, symmetric_mass
 
 ZERO, ONE = as_op(0.0), as_op(1.0)
 _LOG_2 = math.log(2)
 
-type _Mass = Callable[[Op | None, Op | None, Parameters], Op]
+_normal_mass = symmetric_mass(lambda z, _: log_phi(z))
 
 
 def _positive(_: Parameters) -> Interval:
@@ -45,40 +48,15 @@ def _rate(rate: Op | None = None, scale: Op | None = None) -> Op:
     return rate if scale is None else 1 / scale  # type: ignore[return-value]
 
 
-def _standard(x: Op, p: Parameters) -> Op:
-    return (x - p.location) * (1 / p.scale)
-
-
-def _symmetric_mass(log_cdf: Callable[[Op], Op]) -> _Mass:
-    def log_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
-        if lower is None or upper is None:
-            return log_cdf(_standard(upper, p) if upper is not None else -_standard(lower, p))  # type: ignore[arg-type]
-        a, b = _standard(lower, p), _standard(upper, p)
-        # Mirrored into the left tail, where the CDF keeps its precision.
-        middle, half = -0.5 * absolute(a + b), 0.5 * (b - a)
-        larger = log_cdf(middle + half)
-        return larger + log1mexp(log_cdf(middle - half) - larger)
-
-    return log_mass
-
-
-def _survival_mass(log_survival: Callable[[Op, Parameters], Op]) -> _Mass:
-    def log_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
-        beyond = ZERO if lower is None else log_survival(lower, p)
-        return beyond if upper is None else beyond + log1mexp(log_survival(upper, p) - beyond)
-
-    return log_mass
-
-
-def _cauchy_log_cdf(z: Op) -> Op:
+def _cauchy_log_cdf(z: Op, _: Parameters) -> Op:
     is_far = z < -1
     angle = where(is_far, apply("arctan", -1 / where(is_far, z, -1.0)), math.pi / 2 + apply("arctan", z))
     return apply("log", angle / math.pi)
 
 
-def _location_scale(name: str, spelling: str, standard: Callable[[Op, Parameters], Op], **fields: object) -> Family:
+def _location_scale(name: str, spelling: str, of_z: Callable[[Op, Parameters], Op], **fields: object) -> Family:
     defaults: dict[str, object] = {"valid": lambda p: p.scale > 0, "location_scale": lambda p: (p.location, p.scale)}
-    return Family(name, spelling, lambda x, p: standard(_standard(x, p), p) - log(p.scale), **(defaults | fields))  # type: ignore[arg-type]
+    return Family(name, spelling, lambda x, p: of_z(standard(x, p), p) - log(p.scale), **(defaults | fields))  # type: ignore[arg-type]
 
 
 NORMAL = _location_scale(
@@ -86,29 +64,39 @@ NORMAL = _location_scale(
     "mean, sd= / precision= / variance=",
     lambda z, _: -0.5 * square(z) - LOG_SQRT_2PI,
     canonical=lambda mean, **spread: {"location": mean, "scale": _spread(**spread)},
-    log_mass=_symmetric_mass(log_phi),
+    log_mass=_normal_mass,
     draw=lambda rng, size, p: p.location + p.scale * rng.standard_normal(size),
 )
 CAUCHY = _location_scale(
     "Cauchy",
     "location, scale",
     lambda z, _: -log1p(square(z)) - math.log(math.pi),
-    log_mass=_symmetric_mass(_cauchy_log_cdf),
+    log_mass=symmetric_mass(_cauchy_log_cdf),
     draw=lambda rng, size, p: p.location + p.scale * rng.standard_cauchy(size),
 )
 LOGISTIC = _location_scale(
     "Logistic",
     "location, scale",
     lambda z, _: -z - 2 * softplus(-z),
-    log_mass=_symmetric_mass(lambda z: -softplus(-z)),
+    log_mass=symmetric_mass(lambda z, _: -softplus(-z)),
     draw=lambda rng, size, p: rng.logistic(p.location, p.scale, size),
 )
-STUDENT_T = _location_scale(
+
+
+def _student_log_cdf(z: Op, p: Parameters) -> Op:
+    """Only the tail is integrated, since one grid cannot resolve both a narrow peak and heavy tails."""
+    if z.is_number(0):
+        return as_op(-_LOG_2)
+    unit = SimpleNamespace(df=p.df, location=ZERO, scale=ONE)
+    tail = integrated_log_mass(STUDENT_T, unit, (where(z < 0, -z, z), None))
+    return where(z < 0, tail, log1mexp(tail))
+
+
+STUDENT_T: Family = _location_scale(
     "StudentT",
     "df=, location=, scale=",
-    lambda z, p: (
-        lgamma((p.df + 1) / 2) - lgamma(p.df / 2) - 0.5 * log(math.pi * p.df) - (p.df + 1) / 2 * log1p(square(z) / p.df)
-    ),
+    lambda z, p: log_rising(p.df / 2, 0.5) - 0.5 * log(math.pi * p.df) - (p.df + 1) / 2 * log1p(square(z) / p.df),
+    log_mass=symmetric_mass(_student_log_cdf),
     valid=lambda p: (p.scale > 0) & (p.df > 0),
     draw=lambda rng, size, p: p.location + p.scale * rng.standard_t(p.df, size),
 )
@@ -141,7 +129,7 @@ LOG_NORMAL = Family(
     valid=NORMAL.valid,
     support=_positive,
     open_support=True,
-    log_mass=lambda lower, upper, p: _symmetric_mass(log_phi)(*map_bounds(_log_bound, (lower, upper)), p),
+    log_mass=lambda lower, upper, p: _normal_mass(*map_bounds(log_bound, (lower, upper)), p),
     location_scale=NORMAL.location_scale,
     on_log_scale=True,
     draw=lambda rng, size, p: rng.lognormal(p.location, p.scale, size),
@@ -153,7 +141,8 @@ def map_bounds(function: Callable[[Op], Op], bounds: Interval) -> Interval:
     return None if lower is None else function(lower), None if upper is None else function(upper)
 
 
-def _log_bound(bound: Op) -> Op:
+def log_bound(bound: Op) -> Op:
+    """Finite even for a bound at or below zero."""
     return log(apply("max", bound, 1e-300))
 
 
@@ -164,7 +153,7 @@ EXPONENTIAL = Family(
     canonical=lambda **arguments: {"rate": _rate(**arguments)},
     valid=lambda p: p.rate > 0,
     support=_positive,
-    log_mass=_survival_mass(lambda x, p: -p.rate * x),
+    log_mass=survival_mass(lambda x, p: -p.rate * x),
     draw=lambda rng, size, p: rng.standard_exponential(size) / p.rate,
 )
 WEIBULL = Family(
@@ -174,7 +163,7 @@ WEIBULL = Family(
     valid=lambda p: (p.shape > 0) & (p.scale > 0),
     support=_positive,
     open_support=True,
-    log_mass=_survival_mass(lambda x, p: -power(x / p.scale, p.shape)),
+    log_mass=survival_mass(lambda x, p: -power(x / p.scale, p.shape)),
     draw=lambda rng, size, p: p.scale * rng.weibull(p.shape, size),
 )
 
@@ -188,11 +177,12 @@ def _gamma(name: str, spelling: str, canonical: Callable[..., dict[str, Op]]) ->
         valid=lambda p: (p.shape > 0) & (p.rate > 0),
         support=_positive,
         open_support=True,
+        log_mass=clear_of_ends(lambda lower, upper, p: integrated_log_mass(GAMMA, p, (lower, upper))),
         draw=lambda rng, size, p: rng.standard_gamma(p.shape, size) / p.rate,
     )
 
 
-GAMMA = _gamma("Gamma", "shape, rate= / scale=", lambda shape, **rest: {"shape": shape, "rate": _rate(**rest)})
+GAMMA: Family = _gamma("Gamma", "shape, rate= / scale=", lambda shape, **rest: {"shape": shape, "rate": _rate(**rest)})
 CHI_SQUARED = _gamma("ChiSquared", "df", lambda df: {"shape": df / 2, "rate": as_op(0.5)})
 
 
@@ -209,7 +199,7 @@ INVERSE_GAMMA = Family(
     valid=lambda p: (p.shape > 0) & (p.scale > 0),
     support=_positive,
     open_support=True,
-    log_mass=_inverse_gamma_mass,
+    log_mass=clear_of_ends(_inverse_gamma_mass),
     draw=lambda rng, size, p: p.scale / rng.standard_gamma(p.shape, size),
 )
 UNIFORM = Family(
@@ -228,7 +218,7 @@ UNIFORM = Family(
 def _beta_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
     if lower is not None and upper is None:
         # Mirrored, because floats are dense near 0 and a spike at 1 would be lost to rounding.
-        return integrated_log_mass(BETA, SimpleNamespace(a=p.b, b=p.a), (None, 1 - lower))
+        return integrated_log_mass(BETA, SimpleNamespace(a=p.b, b=p.a), (None, assume(1 - lower, TINY, 1)))
     return integrated_log_mass(BETA, p, (lower, upper))
 
 
@@ -243,7 +233,7 @@ BETA: Family = Family(
     valid=lambda p: (p.a > 0) & (p.b > 0),
     support=lambda _: (ZERO, ONE),
     open_support=True,
-    log_mass=_beta_mass,
+    log_mass=clear_of_ends(_beta_mass, 1.0),
     draw=lambda rng, size, p: rng.beta(p.a, p.b, size),
 )
 VON_MISES = Family(
@@ -257,36 +247,8 @@ VON_MISES = Family(
     draw=lambda rng, size, p: rng.vonmises(p.mean, p.concentration, size),
 )
 
-
-def _wald_log_density(x: Op, p: Parameters) -> Op:
-    time = x - p.shift
-    return log(p.boundary) - LOG_SQRT_2PI - 1.5 * apply("log", time) - square(p.boundary - p.drift * time) / (2 * time)
-
-
-SHIFTED_WALD = Family(
-    "ShiftedWald",
-    "drift=, boundary=, shift=",
-    _wald_log_density,
-    valid=lambda p: (p.drift > 0) & (p.boundary > 0),
-    support=lambda p: (p.shift, None),
-    open_support=True,
-    draw=lambda rng, size, p: p.shift + rng.wald(p.boundary / p.drift, p.boundary**2, size),
-)
-EX_GAUSSIAN = Family(
-    "ExGaussian",
-    "mu=, sigma=, tau=",
-    lambda x, p: (
-        0.5 * square(p.sigma / p.tau)
-        - log(p.tau)
-        + (p.mu - x) / p.tau
-        + log_phi((x - p.mu) / p.sigma - p.sigma / p.tau)
-    ),
-    valid=lambda p: (p.sigma > 0) & (p.tau > 0),
-    draw=lambda rng, size, p: rng.normal(p.mu, p.sigma, size) + rng.exponential(p.tau, size),
-)
-
 FAMILIES = (
     *(NORMAL, CAUCHY, STUDENT_T, LOGISTIC),
     *(HALF_NORMAL, HALF_CAUCHY, EXPONENTIAL, GAMMA, INVERSE_GAMMA, CHI_SQUARED, LOG_NORMAL, WEIBULL),
-    *(UNIFORM, BETA, VON_MISES, SHIFTED_WALD, EX_GAUSSIAN),
+    *(UNIFORM, BETA, VON_MISES),
 )

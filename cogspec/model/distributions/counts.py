@@ -3,13 +3,15 @@
 import numpy as np
 
 from cogspec.ir.core import Op, as_op
-from cogspec.ir.functions import floor, is_whole, lgamma, log, log1m, log1p, log_either, logistic, times_log
-from cogspec.model.distributions.continuous import ONE, ZERO, log_beta
+from cogspec.ir.functions import floor, is_whole, lgamma, log, log1m, log1p, log_either, log_rising, logistic, times_log
+from cogspec.model.distributions.continuous import ONE, ZERO
 from cogspec.model.distributions.family import Family, Parameters
 
 
 def _probability(p: Op | None = None, logit: Op | None = None, **rest: Op) -> dict[str, Op]:
-    return {"p": logistic(logit) if p is None else p, **rest}
+    chance = p if logit is None else logistic(logit)
+    assert chance is not None
+    return {"p": chance, **rest}
 
 
 def _is_probability(p: Parameters) -> Op:
@@ -53,7 +55,7 @@ BINOMIAL = Family(
 BETA_BINOMIAL = Family(
     "BetaBinomial",
     "n=, a=, b=",
-    lambda x, p: _log_choose(p.n, x) + log_beta(x + p.a, p.n - x + p.b) - log_beta(p.a, p.b),
+    lambda x, p: _log_choose(p.n, x) + log_rising(p.a, x) + log_rising(p.b, p.n - x) - log_rising(p.a + p.b, p.n),
     valid=lambda p: (p.a > 0) & (p.b > 0) & _is_count(p.n),
     support=lambda p: (ZERO, p.n),
     discrete=True,
@@ -80,13 +82,14 @@ NEGATIVE_BINOMIAL = Family(
     "NegativeBinomial",
     "mean=, dispersion=",
     lambda x, p: (
-        (lgamma(x + p.dispersion) - lgamma(p.dispersion) - lgamma(x + 1))
+        (log_rising(p.dispersion, x) - lgamma(x + 1))
         - p.dispersion * log1p(p.mean / p.dispersion)
         + times_log(x, log(p.mean) - log(p.mean + p.dispersion))
     ),
     valid=lambda p: (p.mean >= 0) & (p.dispersion > 0),
     support=lambda _: (ZERO, None),
     discrete=True,
+    requires=lambda x, p: [(x > 0, ZERO, p.mean)],
     draw=lambda rng, size, p: _draw_poisson(rng, rng.gamma(p.dispersion, p.mean / p.dispersion, size)),
 )
 

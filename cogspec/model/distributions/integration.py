@@ -7,8 +7,9 @@ import numpy as np
 
 from cogspec.errors import InputError
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, apply, as_op, const
+from cogspec.ir.core import Op, apply, as_op, const, variable
 from cogspec.ir.functions import (
+    assume,
     exp,
     floor,
     is_finite_number,
@@ -22,6 +23,7 @@ from cogspec.ir.functions import (
     stop_gradient,
     where,
 )
+from cogspec.ir.ranges import TINY
 from cogspec.model.distributions.family import Family, Interval, Parameters
 
 MOST_TERMS = 100_000
@@ -31,7 +33,8 @@ _ZOOMS = 3
 _ZOOM_POINTS = 96
 _POINTS = 400
 _NEGLIGIBLE = 36.0
-_TAIL_TERMS = 400
+_TAIL_TERMS = 100
+_MOST_BEFORE_COMPLEMENT = 10_000
 
 
 def constrain(free: Op, bounds: Interval) -> tuple[Op, Op]:
@@ -85,8 +88,10 @@ class Grid:
 
     @property
     def log_terms(self) -> Op:
-        value, slope = self.value_at(self.nodes)
-        terms = self.family.log_density(value, self.p) + slope
+        # Known nodes would fold to values that underflow, before the density could take their logarithm.
+        coordinate = variable("grid coordinate", self.nodes.shape, (-2 * _REACH, 2 * _REACH))
+        value, slope = self.value_at(coordinate)
+        terms = shapes.substitute(self.family.log_density(value, self.p) + slope, {coordinate: self.nodes})
         return where(is_finite_number(terms), terms, -math.inf)
 
     def zoomed(self, count: int) -> "Grid":
@@ -96,7 +101,8 @@ class Grid:
         nodes = shapes.broadcast(self.nodes, terms.shape)
         first = -shapes.max_first(where(matters, -nodes, -math.inf)) - self.step
         last = shapes.max_first(where(matters, nodes, -math.inf)) + self.step
-        return Grid(self.family, self.p, self.bounds, first, (last - first) / (count - 1), count)
+        first, last = (assume(end, -2 * _REACH, 2 * _REACH) for end in (first, last))
+        return Grid(self.family, self.p, self.bounds, first, assume((last - first) / (count - 1), TINY, 1), count)
 
 
 def grid_over(family: Family, p: Parameters, bounds: Interval, count: int = _POINTS) -> Grid:
@@ -137,10 +143,14 @@ def summed_log_mass(family: Family, p: Parameters, bounds: Interval) -> Op:
     if lower is None:
         raise InputError(f"{family.name} needs a lower bound to be summed over a range")
     first = -floor(-lower)
-    if upper is not None:
-        return _finite_sum(family, p, first, floor(upper))
-    tail = logsumexp_first(log_terms_from(family, p, first, None, _TAIL_TERMS))
+    last = None if upper is None else floor(upper)
+    if last is not None and (bounds[1] is not None or (last - first).range[1] < _MOST_BEFORE_COMPLEMENT):
+        return _finite_sum(family, p, first, last)
     below = summed_log_mass(family, p, (None, first - 1))
-    # One minus the rest is exact until the tail is tiny, and by then the tail's own terms fall fast.
-    is_tiny = below > -1e-7
+    count = _TAIL_TERMS + 2 * int(np.clip(first.range[1], 0, MOST_TERMS))
+    terms = log_terms_from(family, p, first, last, count)
+    tail = logsumexp_first(terms)
+    # One minus the rest is exact until the tail is tiny, and by then the tail's own terms have usually died away.
+    has_converged = shapes.row(terms, count - 1) < tail - _NEGLIGIBLE
+    is_tiny = (below > -1e-12) | ((below > -1e-4) & has_converged)
     return where(is_tiny, tail, log1mexp(where(is_tiny, -1.0, below)))
