@@ -7,6 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from cogspec.analysis.advice import verify_distributions
+from cogspec.analysis.evidence import bayes_factors, verify_hypotheses
 from cogspec.analysis.results import Record, Results
 from cogspec.data.dataset import Dataset
 from cogspec.data.design import summary_values
@@ -42,6 +43,7 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
     compiled = compile_model(dataset, plan)
     maker = GroupMaker(compiled)
     verify_distributions(compiled, maker.prior)
+    verify_hypotheses(compiled)
     run = converge(compiled, backend, settings, progress)
 
     progress("predicting")
@@ -71,7 +73,8 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
     )
     stats = {"lp": run.log_density, "diverging": run.trace.diverging, "n_steps": run.trace.steps}
     results = Results(dataset, record, groups, maker.constants(), stats, run.trace.positions, dict(run.setup.tuning))
-    return replace(results, record=replace(record, seconds=round(time.monotonic() - began, 3)))
+    hypotheses = bayes_factors(results, compiled, plan, progress)
+    return replace(results, record=replace(record, hypotheses=hypotheses, seconds=round(time.monotonic() - began, 3)))
 
 
 def _unidentified(run: Run, groups: dict[str, Group]) -> list[str]:

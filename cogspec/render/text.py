@@ -9,6 +9,7 @@ from cogspec.analysis.checking import Checked
 from cogspec.analysis.results import Results
 from cogspec.analysis.summary import Row
 from cogspec.render.escape import printable
+from cogspec.render.evidence import describe_hypotheses
 
 _SHOWN = ("mean", "sd", "q2.5", "q50", "q97.5")
 _MOST_ROWS = 40
@@ -94,7 +95,7 @@ def describe_fit(results: Results) -> str:
         f"{record.backend}: {record.chains} chains of {record.draws:,} draws, seed {record.seed}, {record.seconds:.1f} s"
     )
     notes = "\n".join(f"note: {note}" for note in (*record.notes, *undefined_notes(results)))
-    blocks = [heading, table(summary_table(results)), notes, record.verdict]
+    blocks = [heading, table(summary_table(results)), describe_hypotheses(results), notes, record.verdict]
     return terminal_text("\n\n".join(filter(None, blocks)))
 
 

@@ -1,0 +1,189 @@
+"""What the posterior says of a claim. Cheap estimators go first, and the most precise of those tried is kept."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cogspec.analysis.evidence.bridge import bridge
+from cogspec.analysis.evidence.claims import Claim, distance_from, margin_of
+from cogspec.analysis.evidence.curves import Curves
+from cogspec.analysis.evidence.estimate import AIM, Estimate, Unknown, effective_size, mean_of, tail_shape
+from cogspec.analysis.evidence.particles import MISSED, NOWHERE, confined, settle
+from cogspec.analysis.evidence.slices import Equation, Slice
+from cogspec.analysis.evidence.space import Block, Space
+from cogspec.data.dataset import Dataset, Observations
+from cogspec.ir.core import as_op, as_truth
+from cogspec.ir.primitives import Array
+from cogspec.model import terms
+from cogspec.model.distributions import BUILT_IN
+from cogspec.model.graph import Node, Reading
+from cogspec.passes.compiler import Compiled
+from cogspec.spec import syntax
+
+GOOD_ENOUGH = 1.6 * AIM
+
+_FEW_COORDINATES = 8
+"""Up to here, a bridge is both cheaper and more precise than conditioning on curves."""
+_LIGHT_TAIL = 0.45
+_LEAST_HITS = 30
+_AGREEMENT = 4.0
+_LEEWAY = 20.0
+
+
+def counted(log_chances: Array, space: object, method: str = "count") -> Estimate:
+    """The mean of each draw's probability of an event, (chains, draws)."""
+    chances = np.exp(log_chances)
+    worth = effective_size(chances)
+    if chances.sum() ** 2 * worth / chances.size > _LEAST_HITS * (chances**2).sum():
+        found = mean_of(log_chances, space, method)
+        # Draws that all agree do not prove that none could differ.
+        return found + Estimate(0.0, {object(): 1 / worth}) if method == "count" else found
+    raise Unknown("too few draws meet it")
+
+
+def upper_bound(holds: Array) -> Estimate:
+    """For a probability that few draws or none bear on. It errs about once in a thousand times."""
+    worth = min(effective_size(holds.astype(float)), holds.size / 10)
+    hits = holds.mean() * worth
+    return Estimate(math.log(min(1.0, (hits + 3 * math.sqrt(hits) + 7) / worth)), {}, frozenset(["count"]), drift=-1.0)
+
+
+def most_precise(estimators: Iterator[Callable[[], Estimate]]) -> Estimate:
+    """Estimates that disagree have their disagreement added to the error."""
+    found: list[Estimate] = []
+    failure = Unknown("no method applies to it")
+    for estimator in estimators:
+        try:
+            found.append(estimator())
+        except Unknown as error:
+            failure = error
+        if found and found[-1].error <= GOOD_ENOUGH:
+            break
+    if not found:
+        raise failure
+    best = min(found, key=lambda each: each.error)
+    gaps = [abs(gap.log) for other in found if abs((gap := other - best).log) > _AGREEMENT * gap.error]
+    return best + Estimate(0.0, {object(): max(gaps, default=0.0)})
+
+
+def with_event_observed(dataset: Dataset, claim: Claim) -> Dataset:
+    """The event as one more datum, so that the compiler sums discrete nodes over the event alone."""
+    assert claim.event
+    name, place, event = "the event", claim.place, claim.event
+    dist = terms.Draw(event.plates, None, BUILT_IN["Bernoulli"], ("p",), (terms.call("!=", event, terms.constant(0)),))
+    node = Node(name, None, place.plates, dist=dist, readings=(Reading(syntax.Number(None, 1.0, "1")),))
+    values = np.full(dataset.layout.domain(place.plates).size, np.nan)
+    values[place.position] = 1
+    graph = replace(dataset.graph, nodes=dataset.graph.nodes | {name: node}, _sources={})
+    return replace(dataset, graph=graph, observed=dataset.observed | {name: Observations(values)})
+
+
+class Share:
+    """The estimators of a claim's probability or, if it has equalities, of the density of their gaps at 0."""
+
+    def __init__(self, claim: Claim, space: Space, restricted: Compiled | None) -> None:
+        """`restricted` is the model with the event observed, for an event on nodes that are summed out."""
+        values, self.rng = space.compiled.program.values, space.rng
+        gaps = [claim.place.lower(each.gap, values) for each in claim.equalities]
+        event = claim.place.lower(claim.event, values) if claim.event and not restricted else as_op(1.0)
+        self.block: Block = space.whole if restricted else space.around([*gaps, event])
+        self.narrowed = Space(restricted, space.positions, space.tuning, self.rng).whole if restricted else self.block
+        self._distance = self.block.scalar(distance_from(event))
+        self._margin = margin_of(as_truth(event))
+        equations = [
+            Equation(self.block.scalar(gap), self.block.reads(gap), each.offset, each.tolerance, each.has_kinks)
+            for gap, each in zip(gaps, claim.equalities, strict=True)
+        ]
+        self.slice = Slice.through(equations, self.block.points) if equations else None
+
+    def estimators(self, may_bridge: bool) -> Iterator[Callable[[], Estimate]]:
+        is_large = self.block.size > _FEW_COORDINATES or not may_bridge
+        if self.slice is None:
+            yield self.by_counting
+            if is_large and self.narrowed is self.block:
+                yield self.probability_on_curves
+        elif self.slice.others.size == 0:
+            yield self.at_the_point
+            return
+        elif is_large and len(self.slice.pivots) == 1:
+            yield self.ordinate_on_curves
+        if may_bridge and self.block.size:
+            yield self.by_bridge
+
+    def _by_chain(self, values: Array) -> Array:
+        return values.reshape(self.block.draws.shape[1:])
+
+    def _log_holds(self, points: Array) -> Array:
+        return np.where(self._distance(points) == 0, 0.0, -np.inf)
+
+    def _inside(self, points: Array) -> Array:
+        return self.narrowed.log_density(points) + self._log_holds(points)
+
+    def _target(self, others: Array) -> tuple[Array, Array]:
+        points, factor = self.slice.lift(others) if self.slice else (others, 0.0)
+        return self.narrowed.log_density(points) + factor, self._distance(points)
+
+    def by_counting(self) -> Estimate:
+        points = self.block.points
+        if self.narrowed is self.block:
+            return counted(self._by_chain(self._log_holds(points)), self.block.space)
+        chances = self._by_chain(self.narrowed.log_density(points) - self.block.log_density(points))
+        return counted(chances, self.block.space, "conditional")
+
+    def probability_on_curves(self) -> Estimate:
+        points, rows = self.block.points, self.block.reads(self._margin)
+        margins = self.block.scalar(self._margin)(points)
+        if not rows.size or not np.isfinite(margins).all():
+            raise Unknown("too few draws meet it")
+        row = rows[np.argmax(np.abs(points[rows] @ (margins - margins.mean())) / points[rows].std(axis=1))]
+        chances = Curves(self.block, row, lambda along: along).log_probabilities(self._log_holds)
+        return counted(self._by_chain(chances), self.block.space, "conditional")
+
+    def _curves_to_slice(self) -> Curves:
+        assert self.slice
+        pivot, middle = self.slice.pivots[0], np.median(self.block.points, axis=1)
+        along = self.block.points[pivot.row]
+        grid = np.linspace(along.min(), along.max(), 200)
+        gaps = np.nan_to_num(pivot.residual(np.tile(middle[:, None], grid.size), grid), posinf=0, neginf=0)
+        return Curves(self.block, pivot.row, lambda values: np.interp(values, grid, gaps))
+
+    def ordinate_on_curves(self) -> Estimate:
+        assert self.slice
+        curves = self._curves_to_slice()
+        others = curves.origins[self.slice.others]
+        logs = confined(self._target)(others) - curves.log_integrals()
+        if not tail_shape(logs) < _LIGHT_TAIL:
+            raise Unknown("it is too far from the draws")
+        found = mean_of(self._by_chain(logs), self.block.space, "conditional")
+        return replace(found, drift=self.slice.drift(self._inside, others, logs))
+
+    def at_the_point(self) -> Estimate:
+        assert self.slice
+        nothing = np.zeros((0, 1))
+        if not math.isfinite(height := float(confined(self._target)(nothing)[0])):
+            raise Unknown(NOWHERE)
+        return Estimate(height, drift=self.slice.drift(self._inside, nothing)) - self.block.integral()
+
+    def by_bridge(self) -> Estimate:
+        whole, start = self.block.integral(), self.block.points
+        if self.slice:
+            # Both where the draws are and where their trend leads, in case either is impossible.
+            start = np.hstack([start[:, ::2], self._curves_to_slice().origins[:, 1::2]])[self.slice.others]
+        proposal, draws = settle(self._target, start, self.rng)
+        part = bridge(confined(self._target), proposal, draws, self.rng, AIM, self.block.most_points)
+        drift = self.slice.drift(self._inside, draws[:, 0]) if self.slice else 0.0
+        found = replace(part, drift=drift) - whole
+        if found.log - 4 * found.error > self._most_credible() and drift < 0.01:
+            raise Unknown(MISSED)
+        return found
+
+    def _most_credible(self) -> float:
+        """The largest log share that the draws leave room for, from the box round the slice that holds 1% of them."""
+        if not self.slice:
+            return AIM
+        gaps = np.abs([pivot.equation.gap(self.block.points) for pivot in self.slice.pivots])
+        scales = np.nanmedian(gaps, axis=1)
+        reach = np.nanquantile((gaps / scales[:, None]).max(axis=0), 0.01)
+        return math.log(0.01 * _LEEWAY) - np.log(reach * scales).sum()

@@ -1,0 +1,226 @@
+"""What the prior says of a claim, from forward draws. The prior is renormalised over its valid part."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from cogspec.analysis.evidence.claims import Claim, Place
+from cogspec.analysis.evidence.estimate import AIM, HEAVY_TAIL, Estimate, Unknown, log_mean_exp, tail_shape
+from cogspec.analysis.evidence.slices import Equation, Slice
+from cogspec.analysis.evidence.space import elements_read, function_of, narrowed, scalar_of
+from cogspec.analysis.results import Results
+from cogspec.inference.completion import Cells, Completer, prior_completer
+from cogspec.ir import shapes
+from cogspec.ir.core import Op, as_op, const, variable
+from cogspec.ir.evaluate import evaluate
+from cogspec.ir.primitives import Array
+from cogspec.model.distributions.integration import constrain
+from cogspec.model.terms import Term
+from cogspec.passes import densities, supports
+from cogspec.passes.compiler import Compiled
+from cogspec.passes.lowering import Lowerer
+from cogspec.passes.parts import parts_of
+
+_FIRST, _SCREENED = 2000, 300
+_MOST_DRAWS, _MOST_NUMBERS, _BATCH_NUMBERS = 2_000_000, 40_000_000, 2_000_000
+_LEAST_HITS = 20
+
+
+class Rare(Unknown):
+    """Forward draws seldom or never meet the claim."""
+
+
+class Prior:
+    def __init__(self, results: Results, compiled: Compiled, rng: np.random.Generator) -> None:
+        self._results, self._pruned, self._rng = results, compiled.pruned, rng
+        self._graph, self._placeholders = compiled.dataset.graph, compiled.pruned.evidence.placeholders
+        self._needed: dict[str, Array] = {}
+        for part in self._pruned.densities:
+            name = part.node.name
+            self._needed[name] = np.union1d(self._needed.get(name, np.zeros(0, int)), part.cells)
+        self._first: dict[frozenset[str], dict[str, Cells]] = {}
+
+    @cached_property
+    def _completer(self) -> Completer:
+        return prior_completer(self._pruned.evidence)
+
+    def _lineage(self, sources: Iterable[str]) -> frozenset[str]:
+        names = {name for source in sources for name in (source, *self._graph.ancestors(source))}
+        return frozenset(name for name in names if self._graph.nodes[name].dist)
+
+    def _draw(self, names: frozenset[str], count: int) -> dict[str, Cells]:
+        wanted = {name: np.arange(self._placeholders[name].size) for name in self._graph.nodes if name in names}
+        return self._completer.complete({}, count, wanted, self._rng)
+
+    def _first_draws(self, names: frozenset[str]) -> dict[str, Cells]:
+        if names not in self._first:
+            self._first[names] = self._draw(names, _FIRST)
+        return self._first[names]
+
+    def values(self, place: Place, term: Term) -> Array:
+        """Draws of a term."""
+        draws = self._first_draws(self._lineage(self._graph.sources(term)))
+        inputs = {name: cells.values for name, cells in draws.items()}
+        return evaluate(place.lower(term, self._placeholders), inputs, _FIRST).ravel()
+
+    def _is_invalid(self, draws: Mapping[str, Array]) -> Array:
+        """A draw that overflows or underflows, as those of Gamma(0.001, 0.001) do, is valid in exact arithmetic."""
+        undefined, extreme = np.zeros(1, dtype=bool), np.zeros(1, dtype=bool)
+        for name, values in draws.items():
+            undefined = undefined | np.isnan(values).any(axis=0)
+            if name in self._pruned.latent and not self._graph.nodes[name].is_discrete:
+                extreme = extreme | ((np.abs(values) < 1e-300) | (np.abs(values) > 1e300)).any(axis=0)
+        return undefined & ~extreme
+
+    def _invalid_given(self, given: Mapping[str, Cells], count: int) -> Array:
+        drawn = self._completer.complete(given, count, self._needed, self._rng)
+        return np.broadcast_to(self._is_invalid({name: cells.values for name, cells in drawn.items()}), count)
+
+    @cached_property
+    def is_partly_invalid(self) -> bool:
+        before, predicted = (self._results.groups[title] for title in ("prior", "prior_predictive"))
+        stored = {name: cells.at(predicted.draws) for name, cells in before.nodes.items()} | predicted.nodes
+        if predicted.draws.size >= _SCREENED and stored.keys() >= self._needed.keys():
+            return bool(self._is_invalid({n: stored[n].values[cells] for n, cells in self._needed.items()}).any())
+        batches = self._batches(self._needed, _SCREENED)
+        return any(self._invalid_given({}, count).any() for count in batches)
+
+    def _batches(self, names: Iterable[str], wanted: int) -> list[int]:
+        size = max(1, sum(self._placeholders[name].size for name in names))
+        total, batch = min(wanted, _MOST_DRAWS, max(_MOST_NUMBERS // size, 50)), max(1, _BATCH_NUMBERS // size)
+        return [min(batch, total - start) for start in range(0, total, batch)]
+
+    @cached_property
+    def valid_mass(self) -> Estimate:
+        if not self.is_partly_invalid:
+            return Estimate(0.0)
+        valid = ~np.concatenate([self._invalid_given({}, count) for count in self._batches(self._needed, 200_000)])
+        if valid.sum() < _LEAST_HITS:
+            raise Unknown("nearly all of the prior gives some node invalid arguments")
+        return _mean(np.where(valid, 0.0, -np.inf))
+
+    def share(self, claim: Claim) -> Estimate:
+        """The claim's probability or, if it has equalities, the density of their gaps at 0."""
+        names = self._lineage(claim.sources)
+        weigher = _Weigher(claim, self._pruned.evidence.placeholders, self._first_draws(names))
+
+        def weigh(draws: dict[str, Cells]) -> Array:
+            logs, moved = weigher.weigh(draws, self.is_partly_invalid)
+            return np.where(self._invalid_given(moved, logs.size), -np.inf, logs) if self.is_partly_invalid else logs
+
+        logs = weigh(self._first_draws(names))
+        drift = weigher.drift(self._first_draws(names), logs)
+        hits = np.isfinite(logs).sum()
+        wanted = _FIRST * (_mean(logs).error / (AIM / 2)) ** 2 if hits >= _LEAST_HITS else _MOST_DRAWS
+        if wanted > _FIRST:
+            batches = self._batches(self._needed.keys() | names if self.is_partly_invalid else names, int(wanted))
+            logs = np.concatenate([logs, *(weigh(self._draw(names, count)) for count in batches)])
+        if not (hits := np.isfinite(logs).sum()) and claim.equalities:
+            raise Unknown("the prior rules it out")
+        if hits < _LEAST_HITS:
+            raise Rare("the prior gives it no probability, or too little to measure")
+        if claim.equalities and tail_shape(logs[np.isfinite(logs)]) > HEAVY_TAIL:
+            raise Unknown(
+                "the prior density there is infinite, or too peaked to measure, as for a product or a spread that "
+                "can be 0; test a stochastic node instead"
+            )
+        return _mean(logs) + Estimate(0.0, drift=drift) - self.valid_mass
+
+
+def _mean(logs: Array) -> Estimate:
+    mean = log_mean_exp(logs)
+    return Estimate(mean, {object(): float(np.exp(logs - mean).std() / np.sqrt(logs.size))})
+
+
+class _Weigher:
+    """Solves the equalities for cells that no other tested cell depends on, and takes their densities there.
+
+    A point has the cells that matter, and then an unconstrained coordinate for each cell that may be solved for.
+    """
+
+    def __init__(self, claim: Claim, placeholders: Mapping[str, Op], draws: Mapping[str, Cells]) -> None:
+        place, graph = claim.place, claim.place.dataset.graph
+        self._sources = [placeholders[name] for name in draws]
+        self._names = list(draws)
+        owners = np.repeat(np.arange(len(draws)), [source.size for source in self._sources])
+        cells = np.concatenate([np.arange(source.size) for source in self._sources])
+        gaps = [place.lower(each.gap, placeholders) for each in claim.equalities]
+        event = place.lower(claim.event, placeholders) if claim.event else as_op(1.0)
+        above = set().union(*map(graph.ancestors, claim.sources))
+        nodes = [graph.nodes[name] for name in draws]
+        is_free = np.array([not (n.is_discrete or n.joint_plates or n.name in above) for n in nodes])[owners]
+        free = [np.flatnonzero(elements_read(gap, self._sources) & is_free)[-12:] for gap in gaps]
+        self._free = np.unique(np.concatenate([np.zeros(0, int), *free]))
+        heights = [_own_density(place, placeholders, self._names[owners[i]], cells[i]) for i in self._free]
+        self._read = np.flatnonzero(np.any([elements_read(op, self._sources) for op in (*gaps, event, *heights)], 0))
+
+        point = variable("point", (max(1, self._read.size),))
+        self._rows = np.searchsorted(self._read, self._free)
+        self._bounds = [self._sources[owners[i]].range for i in self._free]
+        mapped = [
+            constrain(shapes.rows(point, row, row + 1), supports.as_interval(bounds))
+            for row, bounds in zip(self._rows.tolist(), self._bounds, strict=True)
+        ]
+        index = np.zeros(owners.size, dtype=int)
+        index[self._read], index[self._free] = np.arange(self._read.size), point.size + np.arange(self._free.size)
+        table = shapes.concat([point, *(value for value, _ in mapped)])
+        inputs = {
+            source: shapes.broadcast(shapes.take(table, index[owners == i]), source.shape)
+            for i, source in enumerate(self._sources)
+        }
+        self._slice: Slice | None = None
+        height, self._solved = const(0.0), np.zeros(0, dtype=int)
+        if gaps:
+            computed = [scalar_of(shapes.substitute(gap, inputs), "point") for gap in gaps]
+            equations = [
+                Equation(f, np.searchsorted(self._read, own), e.offset, e.tolerance, e.has_kinks)
+                for f, own, e in zip(computed, free, claim.equalities, strict=True)
+            ]
+            self._slice = Slice.through(equations, self._points(draws))
+            self._solved = np.searchsorted(self._rows, [pivot.row for pivot in self._slice.pivots])
+            for i in self._solved:
+                height += shapes.substitute(heights[i], inputs) + mapped[i][1]
+        self._compute = function_of([height, shapes.substitute(event, inputs)], "point")
+        self._values = function_of([mapped[i][0] for i in self._solved], "point")
+        self._places = [(self._names[owners[i]], cells[i]) for i in self._free[self._solved]]
+
+    def _points(self, draws: Mapping[str, Cells]) -> Array:
+        points = np.vstack([draws[name].values for name in self._names])[self._read]
+        with np.errstate(all="ignore"):
+            for row, bounds in zip(self._rows, self._bounds, strict=True):
+                lower, upper = supports.as_interval(bounds)
+                x = points[row].copy()
+                if lower is not None or upper is not None:
+                    points[row] = 0 if lower is None else np.log(np.maximum(x - bounds[0], 1e-300))
+                    points[row] -= 0 if upper is None else np.log(np.maximum(bounds[1] - x, 1e-300))
+        return points
+
+    def _density(self, points: Array) -> Array:
+        heights, holds = self._compute(points)
+        return np.where((holds != 0) & np.isfinite(heights + holds), heights, -np.inf)
+
+    def weigh(self, draws: dict[str, Cells], is_partly_invalid: bool) -> tuple[Array, dict[str, Cells]]:
+        """Each draw's log weight, and the draws with the equalities solved if validity depends on them."""
+        points = self._points(draws)
+        if not self._slice:
+            if not is_partly_invalid and np.isnan(points).any(axis=0).mean() > AIM:
+                raise Unknown("the prior is so vague that its draws overflow, so its probability cannot be counted")
+            return self._density(points), draws
+        points, factor = self._slice.lift(points[self._slice.others])
+        if is_partly_invalid:
+            draws = {name: Cells(cells.positions, cells.values.copy()) for name, cells in draws.items()}
+            for (name, cell), values in zip(self._places, self._values(points), strict=True):
+                draws[name].values[cell] = values
+        return self._density(points) + factor, draws
+
+    def drift(self, draws: Mapping[str, Cells], logs: Array) -> float:
+        if not self._slice or not np.isfinite(logs).any():
+            return 0.0
+        return self._slice.drift(self._density, self._points(draws)[self._slice.others], logs)
+
+
+def _own_density(place: Place, placeholders: Mapping[str, Op], name: str, cell: int) -> Op:
+    lowerer = Lowerer(place.dataset, placeholders, {})
+    (part,) = parts_of(lowerer, lowerer.graph.nodes[name], "latent", np.arange(placeholders[name].size) == cell)
+    return narrowed(densities.log_density(lowerer, part))
