@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from cogspec.api.model import Data
+    from cogspec.api.prediction import Prediction
+
 
 def open_results(folder: str | os.PathLike[str]) -> "Fit":
     """A saved fit. It needs neither the spec's file nor the data's."""
@@ -55,6 +58,15 @@ class Fit(Results):
             levels = self.dataset.layout.levels[plate]
             values = np.array([*map(levels.label, range(len(levels))), None])[np.nan_to_num(values, nan=-1).astype(int)]
         return xr.DataArray(values, axes, tuple(axes), variable_name(name))
+
+    def predict(self, data: "Data", *, seed: int | None = None) -> "Prediction":
+        """Predictions for new trials, conditions or subjects, scored where the data have outcomes."""
+        from cogspec.analysis.prediction import predict
+        from cogspec.api.model import as_sources
+        from cogspec.api.prediction import Prediction, generator_seed
+
+        sources = as_sources(data)
+        return Prediction(predict(self, sources, generator_seed(seed, self.record.seed)), sources)
 
     def to_arviz(self) -> "xr.DataTree":
         """What `arviz.from_netcdf` would read from posterior.nc."""

@@ -1,7 +1,7 @@
 """A spec, and what can be done with one."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +16,15 @@ if TYPE_CHECKING:
     from cogspec.analysis.agreement import Agreement
     from cogspec.analysis.checking import Checked
     from cogspec.api.fit import Fit
+    from cogspec.api.prediction import Simulation
     from cogspec.data.dataset import Dataset
 
 type Data = Any
 """A path or glob, a pandas DataFrame or a mapping of columns; or a list of these, one for each of the spec's sources."""
+
+
+def as_sources(data: Data) -> Sequence[object]:
+    return () if data is None else data if isinstance(data, list | tuple) else [data]
 
 
 def load(spec: str | os.PathLike[str] | Mapping[str, Any]) -> "Model":
@@ -45,7 +50,7 @@ class Model:
     def bind(self, data: Data = None) -> "Dataset":
         from cogspec.data.binding import bind
 
-        return bind(self.spec, () if data is None else data if isinstance(data, list | tuple) else [data])
+        return bind(self.spec, as_sources(data))
 
     def check(self, data: Data = None) -> "Checked":
         """Validates the spec against its data, without a backend."""
@@ -83,6 +88,27 @@ class Model:
         return compare_fits(
             [self.fit(data, backend=name, seed=first + i, **settings) for i, name in enumerate(backend_names())]
         )
+
+    def simulate(
+        self,
+        data: Data = None,
+        *,
+        values: Mapping[str, float | str] | None = None,
+        fixed: Collection[str] = (),
+        seed: int | None = None,
+    ) -> "Simulation":
+        """New outcomes for the design in `data`, from the prior or from `values` such as `{"alpha[S1]": 0.2}`.
+
+        The observed nodes in `fixed` stay as the design has them.
+        """
+        import numpy as np
+
+        from cogspec.analysis.simulation import Simulator
+        from cogspec.api.prediction import Simulation, generator_seed
+
+        rng = np.random.default_rng([generator_seed(seed, self.spec.document.sampling.seed or 0), 3])
+        simulator = Simulator(self.spec, as_sources(data), values, [fixed] if isinstance(fixed, str) else fixed)
+        return Simulation(simulator.draw(rng), as_sources(data))
 
     def native_model(self, backend: str, data: Data = None) -> Any:
         """The compiled model as a `pm.Model`, or as a NumPyro model function that takes no arguments."""

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from cogspec.cli import fitting, specs
+from cogspec.cli import fitting, predicting, specs
 from cogspec.errors import InputError
 
 _INTERRUPTED = 130
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command()(fitting.run)
 app.command()(fitting.check)
 app.command()(fitting.compare)
+app.command()(predicting.predict)
+app.command()(predicting.simulate)
 app.command()(specs.graph)
 app.command("list")(specs.list_gallery)
 app.command()(specs.new)

@@ -13,6 +13,7 @@ import typer
 UNTRUSTWORTHY = 3
 
 SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML file, or a name from `cogspec list`.")]
+ResultsArgument = Annotated[Path, typer.Argument(metavar="RESULTS", help="A folder that `cogspec run` wrote.")]
 DataOption = Annotated[
     list[str] | None,
     typer.Option("--data", metavar="FILE", help="Replaces the spec's data; repeat it for each source."),

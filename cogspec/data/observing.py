@@ -31,6 +31,15 @@ def observe(
     return found
 
 
+def rows_of(reader: LevelReader, node: Node, table: Table, reading: Reading) -> tuple[Array, Array, Rows]:
+    """The rows that a reading reads, the node's cell for each, and what its expression is evaluated over."""
+    rows, coordinates = _rows_and_cells(reader, node, table, reading)
+    rows = rows[np.all([levels[rows] >= 0 for levels in coordinates.values()], axis=0)] if coordinates else rows
+    at = {plate: levels[rows] for plate, levels in coordinates.items()}
+    plates = {plate: partial(_plate_column, reader, table, {}, plate) for plate in reader.graph.plates}
+    return rows, np.broadcast_to(reader.layout.domain(node.plates).position(at), rows.size), Rows(table, plates)
+
+
 def _rows_and_cells(
     reader: LevelReader, node: Node, table: Table | None, reading: Reading
 ) -> tuple[Array, dict[str, Array]]:

@@ -5,18 +5,23 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from cogspec.ir import shapes
 from cogspec.ir.core import Op, variable
 from cogspec.ir.evaluate import Evaluator, evaluate
 from cogspec.ir.primitives import Array
 from cogspec.ir.ranges import ANYTHING
 from cogspec.model.distributions.continuous import NORMAL
 from cogspec.model.distributions.family import Family, Interval
-from cogspec.model.distributions.integration import MOST_TERMS, grid_over, log_terms_from
+from cogspec.model.distributions.integration import grid_over
 
 _MOST_TRIES = 2000
 _MOST_AT_ONCE = 1_000_000
 _GRID_POINTS = 500
 _NEGLIGIBLE = 36.0
+_FARTHEST = 1e15
+_SEARCHES, _SEARCH_POINTS = 3, 200
+_MOST_BINS = 2000
+_TABLES_AT_ONCE = 500
 
 
 def draw_within(family: Family, p: Mapping[str, Array], lower: Array, upper: Array, rng: np.random.Generator) -> Array:
@@ -65,9 +70,9 @@ def _quantile(family: Family, share: Array, p: Mapping[str, Array], lower: Array
     return values
 
 
-def _locate(log_terms: Op, inputs: Mapping[str, Array], which: Array, share: Array) -> tuple[Array, Array]:
-    """Where each share falls in its table's running sum, in units of terms, and whether the table holds the mass."""
-    places, is_complete = np.full(share.size, np.nan), np.zeros(share.size, dtype=bool)
+def _locate(log_terms: Op, inputs: Mapping[str, Array], which: Array, share: Array) -> Array:
+    """Where each share falls in its table's running sum, in units of terms."""
+    places = np.full(share.size, np.nan)
     order = np.argsort(which)
     ordered, count = which[order], log_terms.shape[0]
     for window, (terms,) in Evaluator([log_terms]).chunks(inputs, len(inputs["<"])):
@@ -80,8 +85,7 @@ def _locate(log_terms: Op, inputs: Mapping[str, Array], which: Array, share: Arr
         lifted = (running + 2 * np.arange(peak.size)).T.ravel()
         found = np.interp(share[own] + 2 * column, lifted, np.tile(np.arange(count + 1.0), peak.size))
         places[own] = np.where(np.isfinite(peak[column]), found, np.nan)
-        is_complete[own] = (terms[-1] < peak - _NEGLIGIBLE)[column]
-    return places, is_complete
+    return places
 
 
 def _invert_integral(
@@ -89,7 +93,7 @@ def _invert_integral(
 ) -> Array:
     grid = grid_over(family, p, bounds, _GRID_POINTS)
     start, step = Evaluator([grid.start, grid.step])(inputs, len(inputs["<"]))
-    coordinate = start[which] + step[which] * (_locate(grid.log_terms, inputs, which, share)[0] - 0.5)
+    coordinate = start[which] + step[which] * (_locate(grid.log_terms, inputs, which, share) - 0.5)
     value, _ = grid.value_at(variable("coordinate ", (), ANYTHING))
     return evaluate(value, {**_at(inputs, which), "coordinate ": coordinate}, share.size)
 
@@ -97,11 +101,48 @@ def _invert_integral(
 def _invert_sums(
     family: Family, p: SimpleNamespace, bounds: Interval, inputs: Mapping[str, Array], which: Array, share: Array
 ) -> Array:
-    if bounds[0] is None:
-        return np.full(share.size, np.nan)
-    inputs, count = {**inputs, "<": np.ceil(inputs["<"]), ">": np.floor(inputs[">"])}, 32
-    while True:
-        places, is_complete = _locate(log_terms_from(family, p, bounds[0], bounds[1], count), inputs, which, share)
-        if (is_complete | np.isnan(places)).all() or count > MOST_TERMS:
-            return inputs["<"][which] + np.floor(places)
-        count *= 4
+    values = np.empty(share.size)
+    for start in range(0, len(inputs["<"]), _TABLES_AT_ONCE):
+        some = {name: own[start : start + _TABLES_AT_ONCE] for name, own in inputs.items()}
+        chosen = (which >= start) & (which < start + _TABLES_AT_ONCE)
+        edges, column = _bins(family, p, some), which[chosen] - start
+        widths = np.diff(edges, axis=0)
+        logs = _log_masses(family, p, some, edges[:-1] + (widths - 1) // 2) + np.log(widths)
+        places = _locate(variable("logs ", widths.shape[:1], ANYTHING), some | {"logs ": logs}, column, share[chosen])
+        rows = np.minimum(np.nan_to_num(places).astype(int), len(widths) - 1)
+        values[chosen] = edges[rows, column] + np.floor((places - rows) * widths[rows, column])
+    return values
+
+
+def _log_masses(family: Family, p: SimpleNamespace, inputs: Mapping[str, Array], values: Array) -> Array:
+    density = family.log_density(variable("count ", values.shape[:1], ANYTHING), p)
+    logs = evaluate(shapes.broadcast(density, values.shape[:1]), {**inputs, "count ": values}, values.shape[1])
+    return np.where((values >= inputs["<"]) & (values <= inputs[">"]) & (logs < np.inf), logs, -np.inf)
+
+
+def _bins(family: Family, p: SimpleNamespace, inputs: Mapping[str, Array]) -> Array:
+    """Edges round the whole numbers that hold the mass. Each has a bin of its own, unless there are thousands."""
+    lower, upper = np.ceil(inputs["<"]), np.floor(inputs[">"])
+    first, last = np.maximum(lower, -_FARTHEST), np.minimum(upper, _FARTHEST)
+    peak, tables = np.clip(0, first, last), np.arange(lower.size)
+    for search in range(_SEARCHES):
+        if (last - first).max() < _SEARCH_POINTS:
+            break
+        # Far out the steps are a fifth of the distance, which still finds a second mode beyond a spike at zero.
+        tried = _spaced(first, last, peak, _SEARCH_POINTS if search else 2, _SEARCH_POINTS)
+        logs = _log_masses(family, p, inputs, tried)
+        matters = logs >= logs.max(axis=0) - _NEGLIGIBLE
+        first = tried[np.maximum(matters.argmax(axis=0) - 1, 0), tables]
+        last = tried[::-1][np.maximum(matters[::-1].argmax(axis=0) - 1, 0), tables]
+        peak = tried[logs.argmax(axis=0), tables]
+    if (width := int(max(0, (last - first).max()))) < _MOST_BINS:
+        return first + np.arange(width + 2.0)[:, None]
+    return _spaced(first, last + 1, peak, _MOST_BINS, _MOST_BINS)
+
+
+def _spaced(first: Array, last: Array, peak: Array, evenly: int, outwards: int) -> Array:
+    """Ascending whole numbers, some evenly spaced and some ever further apart on each side of the peak."""
+    reach = np.maximum(1, np.maximum(last - peak, peak - first))
+    steps = np.floor(reach ** np.linspace(0, 1, outwards)[:, None])
+    points = np.vstack([np.round(np.linspace(first, last, evenly)), peak, peak - steps, peak + steps])
+    return np.sort(np.clip(points, first, last), axis=0)

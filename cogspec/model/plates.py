@@ -63,6 +63,10 @@ class Plates(dict[str, Plate]):
         ordered = names if isinstance(names, tuple | list) else [name for name in self if name in names]
         return tuple(name for name in ordered if name not in implied)
 
+    def has_rows(self, names: Iterable[str]) -> bool:
+        """Whether any of them is the rows of a file, or is defined by such a plate."""
+        return any(self[self[name].base].is_rows for name in self.closure(names))
+
     def named(self, name: str, position: Position | None = None) -> Plate:
         if name not in self:
             raise _absent(name, self, position)
