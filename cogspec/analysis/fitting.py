@@ -17,6 +17,7 @@ from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
 from cogspec.inference.converge import Progress, Run, Settings, converge
 from cogspec.inference.diagnostics import mixing
 from cogspec.inference.groups import Group, GroupMaker
+from cogspec.inference.orders import rank_probabilities
 from cogspec.passes.compiler import DEFAULT_PLAN, compile_model
 from cogspec.passes.plan import Plan
 from cogspec.spec.schema import Sampling
@@ -50,6 +51,7 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
     rng = np.random.default_rng([settings.seed, 0])
     groups = maker.after(run, rng) | maker.before(rng)
     unidentified = _unidentified(run, groups)
+    is_trusted = run.assessment.converged and not run.interrupted
     record = Record(
         name=spec.stem,
         spec=spec.content,
@@ -61,12 +63,13 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
         warmup=run.setup.warmup,
         target_accept=run.setup.target_accept,
         versions={library: version(library) for library in ("cogspec", "numpy", "scipy", *backend.libraries)},
-        converged=run.assessment.converged and not run.interrupted,
+        converged=is_trusted,
         finished=not run.interrupted,
         verdict=_verdict(run, unidentified),
         divergences=run.assessment.divergences,
         unidentified=unidentified,
         notes=[*dataset.notes, *run.notes],
+        rank_probabilities=rank_probabilities(compiled, run) if is_trusted and not unidentified else {},
         seconds=0.0,
         compile_seconds=round(run.compile_seconds, 3),
         data_summaries=summary_values(dataset),

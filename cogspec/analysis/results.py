@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cogspec.analysis.summary import Row, summarise
+from cogspec.analysis.summary import Row, summarise, with_probabilities
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError, suggest
 from cogspec.inference.completion import Cells, posterior_completer, predicted
@@ -46,6 +46,7 @@ class Record:
     hypotheses: dict[str, dict[str, Any]] = field(default_factory=dict)
     data_summaries: dict[str, list[float | None]] = field(default_factory=dict)
     """For each node, the values that `sd(x)` and the like had in its `observed`, in the order written."""
+    rank_probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
 
@@ -80,7 +81,8 @@ class Results:
                 is_thin = group.draws.size < self.record.draws and group.chains * group.draws.size < _FEWEST_SUMMARISED
                 if name in group.nodes and not is_thin:
                     rows += summarise(self.dataset, group, name, withhold=name in self.record.unidentified)
-        return rows
+        weighed = self.record.rank_probabilities
+        return [with_probabilities(row, weighed[row.name]) if row.name in weighed else row for row in rows]
 
     @cached_property
     def parameters(self) -> dict[str, dict[str, Any]]:

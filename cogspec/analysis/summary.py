@@ -5,7 +5,7 @@ import io
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,14 @@ def summarise(dataset: Dataset, group: Group, name: str, withhold: bool = False)
             cells.positions, np.transpose(list(columns.values())).tolist(), cells.values, gaps, strict=True
         )
     ]
+
+
+def with_probabilities(row: Row, probabilities: dict[str, float]) -> Row:
+    """The row of a whole number whose probabilities are known better than its draws tell them."""
+    values, weights = np.array(list(map(float, probabilities))), np.array(list(probabilities.values()))
+    mean = float(weights @ values)
+    moments = {"mean": mean, "sd": math.sqrt(weights @ (values - mean) ** 2)}
+    return replace(row, figures=row.figures | moments, probabilities=probabilities)
 
 
 def _estimates(draws: Array, has_gaps: bool) -> Array:

@@ -31,10 +31,14 @@ def propose(held: HeldSite, current: Array, elements: Array, rng: np.random.Gene
         cells = np.arange(size)[:, None, None]
         amount = np.floor((current.sum(axis=0) + 1) ** (rng.random(shape) ** 2))
         return current + amount * (cells == first) - amount * (cells == second)
-    old, new = first + 1, second + 1
+    return reordered(current, first + 1, second + 1, rng.random(shape) < 0.5)
+
+
+def reordered(current: Array, old: Array, new: Array, swap: Array | np.bool_) -> Array:
+    """Ranks, after the item at `old` moves to `new`: it swaps with the one there, or else those between shift."""
     swapped = np.where(current == new, old, current)
     shifted = current + ((current >= new) & (current < old)) - ((current <= new) & (current > old))
-    return np.where(current == old, new, np.where(rng.random(shape) < 0.5, swapped, shifted))
+    return np.where(current == old, new, np.where(swap, swapped, shifted))
 
 
 class MixedKernel:
