@@ -25,7 +25,8 @@ FUNCTIONS = {
     "and": np.logical_and,
     "or": np.logical_or,
     "not": np.logical_not,
-    **{name: getattr(np, name) for name in ["exp", "log", "log1p", "sqrt", "abs", "sign", "floor", "sin", "cos", "arctan", "tanh"]},
+    **{name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "abs", "sign", "floor")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "arctan", "tanh")},
     "lgamma": special.gammaln,
     "logistic": special.expit,
     "logit": special.logit,
@@ -90,7 +91,7 @@ class Formula:
         ]
 
     def log_density(self, x):
-        return self.read(self.logpdf, x=np.asarray(x, dtype=float)[()])
+        return self.read(self.logpdf, x=np.float64(x)) + np.zeros(np.shape(x))
 
     def log_mass(self, lower, upper):
         return (summed if self.is_discrete else integrated)(self, lower, upper)
@@ -108,12 +109,12 @@ def integrated(law, lower, upper):
     offsets = np.geomspace(1e-6, 1e6, 1200)
     scan = np.unique(np.clip(np.concatenate([anchor - offsets, anchor + offsets]), lower, upper))
     for _ in range(6):
-        best = int(np.nanargmax(law.log_density(scan)))
+        best = int(np.argmax(np.nan_to_num(law.log_density(scan), nan=-INF, posinf=-INF)))
         top, scan = scan[best], np.linspace(scan[max(best - 1, 0)], scan[min(best + 1, scan.size - 1)], 101)
     peak = law.log_density(top)
     steps = 10.0 ** np.arange(-3, 5)
     edges = np.unique(np.clip([lower, *(top - steps), top, *(top + steps), upper], lower, upper))
-    pieces = integrate.tanhsinh(lambda x: np.exp(law.log_density(x) - peak), edges[:-1], edges[1:], atol=1e-15)
+    pieces = integrate.tanhsinh(lambda x: np.exp(law.log_density(x) - peak), edges[:-1], edges[1:], minlevel=5)
     return peak + np.log(pieces.integral.sum())
 
 

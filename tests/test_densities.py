@@ -1,10 +1,11 @@
 """Distributions over a plate, conditional ones, and expressions whose gradients are easy to get wrong."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
-from oracle_checks import BACKENDS, Trial, assert_close, dataset_of
+from oracle_checks import BACKENDS, THOROUGH, Trial, assert_close, dataset_of
 from scipy import special, stats
 
 PLATES = """
@@ -43,7 +44,8 @@ nodes:
   a: {{plates: [kind], dist: 'Gamma(2, rate=1)'}}
   p: {{plates: [person, kind], dist: 'Dirichlet(a, over=kind)'}}
   k: {{plates: [person, kind], dist: 'Multinomial(p=p, over=kind)', observed: true}}
-  m: {{plates: [person, kind], dist: 'Multinomial(p=normalize(p * (kind != "b"), over=kind), n=5, over=kind)', observed: true}}
+  q: {{plates: [person, kind], deterministic: 'normalize(p * (kind != "b"), over=kind)'}}
+  m: {{plates: [person, kind], dist: 'Multinomial(p=q, n=5, over=kind)', observed: true}}
   hidden: {{plates: [kind], dist: 'Multinomial(p=normalize(a, over=kind), n=4, over=kind)'}}
   order: {{plates: [person, kind], dist: Permutation(over=kind)}}
   y: {{plates: [person, kind], dist: 'Normal(a * hidden - order, sd=2)', observed: k}}
@@ -172,8 +174,10 @@ def test_density_and_jacobian(name, seed):
     trial.check_jacobian()
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("name", SPECS)
+ON_REAL_PYMC = [] if THOROUGH else ["states of zero weight", "untaken branches"]
+
+
+@pytest.mark.parametrize(("name", "backend"), [*product(SPECS, BACKENDS), *product(ON_REAL_PYMC, ["pymc"])])
 def test_backend(name, backend):
     Trial(dataset_of(SPECS[name]), climbs=25).check_backend(backend)
 

@@ -5,6 +5,7 @@ Each row of a table is one regime. The arguments wander a little round the row's
 
 import re
 
+import numpy as np
 import pytest
 from oracle_checks import BACKENDS, THOROUGH, Trial, dataset_of
 
@@ -24,6 +25,10 @@ OWN = {
         "support": {"lower": "least"},
         "logpdf": "log(shape) + shape * log(least) - (shape + 1) * log(x)",
     },
+    "Laplace": {"parameters": ["m", "s"], "logpdf": "-abs(x - m) / s - log(2 * s)"},
+    "Lorentz": {"parameters": ["m", "s"], "logpdf": "-log1p(((x - m) / s)^2) - log(PI * s)"},
+    "Flat": {"parameters": ["top"], "support": {"lower": 0, "upper": "top"}, "logpdf": "-log(top)"},
+    "Spike": {"parameters": ["a"], "support": {"lower": 0, "upper": 1}, "logpdf": "log(a) + (a - 1) * log(x)"},
     "Geometric": {
         "parameters": ["p"],
         "support": {"lower": 1, "discrete": True},
@@ -89,11 +94,20 @@ TABLES = {
     "Binomial(n=K, logit=B)": [(18, 0.3, 1.5, 5, 9.5), (18, -40, 1, 18, 18)],
     "BetaBinomial(n=K, a=B, b=C)": [(18, 2, 3, 2, 5, 9), (30, 0.01, 0.01, 1, 30, 30), (9, 2e4, 3e4, 0, 4, 5)],
     "Poisson(A)": [(3, 1, 2, 6), (0.5, 60, 61, 70), (900, 1, 500, 600), (1e-9, 1, 1, 2), (900, 1020, 1030, 1040)],
-    "NegativeBinomial(mean=A, dispersion=B)": [(3, 2, 1, 2, 6), (50, 0.1, 1, 700, 900), (2, 3e4, 25, 26, 30), (5, 1, 90, 91, 95)],
+    "NegativeBinomial(mean=A, dispersion=B)": [
+        (3, 2, 1, 2, 6),
+        (50, 0.1, 1, 700, 900),
+        (2, 3e4, 25, 26, 30),
+        (5, 1, 90, 91, 95),
+    ],
     "DiscreteUniform(-3, K)": [(8, -1, 2, 6), (8, -9, -3, 20), (-3, -3, -3, -3), (8, 0.5, 1, 1.5)],
     "Rayleigh(A)": [(2, 0.5, 1, 4), (0.1, 3, 3.1, 3.2), (400, 1, 500, 900)],
     "Gumbel(A, B)": [(0.5, 2, -1, 0.3, 4), (300, 10, 0, 310, 320)],
     "Pareto(A, B)": [(1, 2, 1.5, 2, 4), (1, 0.5, 0, 2, 40)],
+    "Laplace(A, B)": [(0.5, 2, -1, 0.3, 4), (300, 10, 0, 310, 320), (0.5, 1, 3, 4, 5)],
+    "Lorentz(A, B)": [(0.5, 2, -1, 0.3, 4), (500, 5, 0, 490, 900)],
+    "Flat(A)": [(5, 1, 2, 3)],
+    "Spike(A)": [(0.5, 0.1, 0.2, 0.7), (40, 0.1, 0.2, 0.99)],
     "Geometric(A)": [(0.3, 2, 3, 6), (0.5, 80, 81, 90), (0.001, 2, 500, 600)],
 }  # fmt: skip
 
@@ -169,12 +183,10 @@ def test_jacobian(call):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("forms", np.array_split(FORMS, 5) if THOROUGH else [QUICK_FORMS], ids=" + ".join)
 @pytest.mark.parametrize("call", TABLES if THOROUGH else FIRST_SPELLINGS)
-def test_backend(call, backend):
-    observed = [form for form in FORMS if not form.startswith("latent")] if THOROUGH else QUICK_FORMS
-    packer = Packer().add(call, observed)
-    if THOROUGH:
-        # A value that is measured from a distant bound is too coarse for finite differences.
-        near = [row for row in TABLES[call] if row[-3] > -1e4]
-        packer.add(call, [form for form in FORMS if form.startswith("latent")], near)
-    packer.trial().check_backend(backend)
+def test_backend(call, forms, backend):
+    # A value that is measured from a distant bound is too coarse for finite differences.
+    near = [row for row in TABLES[call] if max(-row[-3], row[-1]) <= 1e4]
+    is_latent = any(form.startswith("latent") for form in forms)
+    Packer().add(call, map(str, forms), near if is_latent else None).trial().check_backend(backend)

@@ -32,6 +32,8 @@ _REACH = 12.0  # sinh(12) is 81,000 e-folds, enough for Gamma(0.001, 0.001)
 _ZOOMS = 3
 _ZOOM_POINTS = 96
 _POINTS = 400
+_PEAK_REACH = 3.3
+_PEAK_ZOOMS = 5
 _NEGLIGIBLE = 36.0
 _TAIL_TERMS = 100
 _MOST_BEFORE_COMPLEMENT = 10_000
@@ -86,37 +88,59 @@ class Grid:
     def nodes(self) -> Op:
         return self.start + self.step * _counting(self.count, _rank(self.p, self.bounds))
 
-    @property
-    def log_terms(self) -> Op:
+    def log_heights(self, with_slope: bool) -> Op:
         # Known nodes would fold to values that underflow, before the density could take their logarithm.
         coordinate = variable("grid coordinate", self.nodes.shape, (-2 * _REACH, 2 * _REACH))
         value, slope = self.value_at(coordinate)
-        terms = shapes.substitute(self.family.log_density(value, self.p) + slope, {coordinate: self.nodes})
-        return where(is_finite_number(terms), terms, -math.inf)
+        heights = self.family.log_density(value, self.p) + (slope if with_slope else 0.0)
+        heights = shapes.substitute(heights, {coordinate: self.nodes})
+        return where(is_finite_number(heights), heights, -math.inf)
 
-    def zoomed(self, count: int) -> "Grid":
-        """A grid over just the stretch that holds the mass, so that any location and scale is resolved."""
-        terms = stop_gradient(self.log_terms)
-        matters = terms >= shapes.max_first(terms) - _NEGLIGIBLE
-        nodes = shapes.broadcast(self.nodes, terms.shape)
-        first = -shapes.max_first(where(matters, -nodes, -math.inf)) - self.step
-        last = shapes.max_first(where(matters, nodes, -math.inf)) + self.step
+    @property
+    def log_terms(self) -> Op:
+        return self.log_heights(with_slope=True)
+
+    def zoomed(self, count: int, log_heights: Op, depth: float) -> "Grid":
+        """A grid over just the stretch within `depth` of the top, so that any location and scale is resolved."""
+        heights = shapes.along(stop_gradient(log_heights), self.count, _rank(self.p, self.bounds))
+        matters = heights >= shapes.max_first(heights) - depth
+        nodes = shapes.broadcast(self.nodes, heights.shape)
+        first = -shapes.max_first(shapes.broadcast(where(matters, -nodes, -math.inf), nodes.shape)) - self.step
+        last = shapes.max_first(shapes.broadcast(where(matters, nodes, -math.inf), nodes.shape)) + self.step
         first, last = (assume(end, -2 * _REACH, 2 * _REACH) for end in (first, last))
         return Grid(self.family, self.p, self.bounds, first, assume((last - first) / (count - 1), TINY, 1), count)
 
 
+def _first_grid(family: Family, p: Parameters, bounds: Interval, reach: float) -> Grid:
+    step = as_op(2 * reach / (_ZOOM_POINTS - 1))
+    return Grid(family, p, _or_support(family, p, bounds), as_op(-reach), step, _ZOOM_POINTS)
+
+
 def grid_over(family: Family, p: Parameters, bounds: Interval, count: int = _POINTS) -> Grid:
-    step = as_op(2 * _REACH / (_ZOOM_POINTS - 1))
-    grid = Grid(family, p, _or_support(family, p, bounds), as_op(-_REACH), step, _ZOOM_POINTS)
-    for _ in range(_ZOOMS - 1):
-        grid = grid.zoomed(_ZOOM_POINTS)
-    return grid.zoomed(count)
+    grid = _first_grid(family, p, bounds, _REACH)
+    for points in (*[_ZOOM_POINTS] * (_ZOOMS - 1), count):
+        grid = grid.zoomed(points, grid.log_terms, _NEGLIGIBLE)
+    return grid
+
+
+def peak_within(family: Family, p: Parameters, bounds: Interval) -> Op:
+    """Where the density is highest, though never quite on a bound."""
+    grid = _first_grid(family, p, bounds, _PEAK_REACH)
+    for _ in range(_PEAK_ZOOMS):
+        grid = grid.zoomed(_ZOOM_POINTS, grid.log_heights(with_slope=False), 0.0)
+    return stop_gradient(grid.value_at(grid.start + grid.step * (grid.count / 2))[0])
 
 
 def integrated_log_mass(family: Family, p: Parameters, bounds: Interval) -> Op:
     """The trapezoid rule, whose error falls exponentially in such a coordinate."""
-    grid = grid_over(family, p, bounds)
-    return logsumexp_first(grid.log_terms) + apply("log", grid.step)
+    pieces = [bounds]
+    if not family.draw:
+        # A user's own density may have a kink or a narrow spike at its peak, and nodes crowd towards a piece's ends.
+        peak = peak_within(family, p, bounds)
+        pieces = [(bounds[0], peak), (peak, bounds[1])]
+    grids = [grid_over(family, p, piece) for piece in pieces]
+    masses = [logsumexp_first(grid.log_terms) + apply("log", grid.step) for grid in grids]
+    return logsumexp_first(shapes.stack(masses))
 
 
 def log_terms_from(family: Family, p: Parameters, first: Op, last: Op | None, count: int) -> Op:

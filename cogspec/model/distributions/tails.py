@@ -46,7 +46,7 @@ def survival_mass(log_survival: Tail) -> Mass:
 
 
 def clear_of_ends(mass: Mass, end: float = HUGE) -> Mass:
-    """For a support from 0 to `end`: a bound that lies on an end is dropped, since the density may be infinite there."""
+    """For a support from 0 to `end`: a bound on an end is dropped, since the density may be infinite there."""
 
     def log_mass(lower: Op | None, upper: Op | None, p: Parameters) -> Op:
         if lower is not None and not lower.range[0] > 0:
