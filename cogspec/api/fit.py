@@ -3,6 +3,7 @@
 import io
 import os
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
     from cogspec.api.model import Data
     from cogspec.api.prediction import Prediction
+    from cogspec.render.plots.figure import Figure
+    from cogspec.render.report.fit import FitReport
 
 
 def open_results(folder: str | os.PathLike[str]) -> "Fit":
@@ -78,6 +81,33 @@ class Fit(Results):
         write_netcdf(self, file)
         with xr.open_datatree(io.BytesIO(file.getvalue()), engine="h5netcdf") as tree:
             return tree.load()
+
+    @cached_property
+    def _report(self) -> "FitReport":
+        from cogspec.render.report.fit import FitReport
+
+        return FitReport(self)
+
+    def plots(self) -> dict[str, "Figure"]:
+        """The report's plots by name. Each displays itself in Jupyter, and `svg()` gives its text."""
+        return {figure.name: figure for figures in self._report.figures.values() for figure in figures}
+
+    def save_plots(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes the diagram and every plot as SVG."""
+        from cogspec.render.report.page import save_pictures
+
+        return save_pictures(self._report.pictures(), Path(folder))
+
+    def save_report(self, path: str | os.PathLike[str]) -> Path:
+        """Writes one HTML file that needs no other, and no network."""
+        from cogspec.render.report.page import save_page
+
+        return save_page(Path(path), self._report.html())
+
+    def _repr_html_(self) -> str:
+        from cogspec.render.report.fit import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         from cogspec.render.text import describe_fit

@@ -142,7 +142,7 @@ class Model:
             if data:
                 raise
             return self.graph, []
-        return dataset.graph, partly_observed(dataset)
+        return dataset.graph, dataset.partly_observed()
 
     def _repr_svg_(self) -> str:
         from cogspec.render.diagram import diagram_svg
@@ -151,10 +151,3 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<cogspec model: {self.spec.title}>"
-
-
-def partly_observed(dataset: "Dataset") -> list[str]:
-    import numpy as np
-
-    observed = (node for node in dataset.graph.stochastic if node.is_observed)
-    return [node.name for node in observed if node.censoring or np.isnan(dataset.observed[node.name].values).any()]

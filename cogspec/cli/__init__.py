@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from cogspec.cli import fitting, predicting, specs
+from cogspec.cli import fitting, predicting, reporting, specs
 from cogspec.errors import InputError
 
 _INTERRUPTED = 130
@@ -23,6 +23,7 @@ app.command()(fitting.check)
 app.command()(fitting.compare)
 app.command()(predicting.predict)
 app.command()(predicting.simulate)
+app.command()(reporting.report)
 app.command()(specs.graph)
 app.command("list")(specs.list_gallery)
 app.command()(specs.new)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import typer
 
 import cogspec
-from cogspec.cli import options
+from cogspec.cli import options, reporting
 
 
 def run(
@@ -18,6 +18,7 @@ def run(
     chains: options.ChainsOption = None,
     draws: options.DrawsOption = None,
     as_json: options.JsonOption = False,
+    report: reporting.ReportOption = True,
 ) -> None:
     """Fit a model, print its summary and verdict, and save the results."""
     from cogspec.analysis.store import destination
@@ -42,6 +43,8 @@ def run(
         )
     else:
         print(f"Results are in {folder}", flush=True)
+    if report:
+        reporting.write_after_results(lambda: fit.save_report(folder / reporting.REPORT), quietly=as_json)
     raise typer.Exit(0 if fit.converged else options.UNTRUSTWORTHY)
 
 

@@ -47,6 +47,11 @@ class Dataset:
             return self.element(name, position)
         return f"{self.element(name, position)} ({found.table.locate(int(found.rows[position]))})"
 
+    def partly_observed(self) -> list[str]:
+        """The stochastic nodes that have both data and cells to infer."""
+        nodes = (node for node in self.graph.stochastic if node.is_observed)
+        return [node.name for node in nodes if node.censoring or np.isnan(self.observed[node.name].values).any()]
+
     def digest(self) -> str:
         """Identifies the levels and values that the model reads, however their files were saved."""
         digest = hashlib.sha256()

@@ -1,0 +1,1 @@
+"""Statistical plots, written as SVG directly: matplotlib would take longer over them than many fits take."""

@@ -1,0 +1,1 @@
+"""Reports: one HTML file with no scripts, that needs no network."""
