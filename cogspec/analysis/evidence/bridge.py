@@ -22,7 +22,11 @@ _NO_OVERLAP = 0.3
 def fit_proposal(points: Array) -> Proposal:
     if len(points) > _MOST_COORDINATES:
         raise Unknown(f"bridge sampling cannot cover {len(points):,} parameters that depend on each other")
-    return Proposal(points[:, :: 1 + (points.shape[1] - 1) // _MOST_KEPT])
+    points = points[:, :: 1 + (points.shape[1] - 1) // _MOST_KEPT]
+    some = points[:: 1 + len(points) // 12]
+    # Spreads and correlations are what is fitted, and a chain's squares mix more slowly than its values.
+    worth = np.median([effective_size((row[None] - row.mean()) ** 2) for row in some])
+    return Proposal(points, 0.75 * worth)
 
 
 def split(draws: Array) -> tuple[Proposal, Array]:

@@ -25,7 +25,6 @@ from cogspec.passes.plan import Plan
 type Finding = dict[str, Any]
 
 MOST_TESTS = 2000
-_MOST_THOROUGH = 100
 _STEADY = 0.003
 """The largest change of a log Bayes factor near a bound at which it counts as having reached its limit."""
 _ROUGH = 0.05
@@ -67,7 +66,7 @@ def bayes_factors(
     obstacle = (
         None if record.converged else "the fit did not converge" if record.finished else "the run was interrupted"
     )
-    tester = _Tester(Sides(results, compiled, plan, is_thorough=len(tests) <= _MOST_THOROUGH))
+    tester = _Tester(Sides(results, compiled, plan, len(tests)))
     findings: dict[str, Finding] = {}
     for number, test in enumerate(tests, start=1):
         entry = results.dataset.graph.spec.document.hypotheses[test.hypothesis.name]

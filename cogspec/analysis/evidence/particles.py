@@ -50,8 +50,18 @@ def settle(target: Restricted, start: Array, rng: np.random.Generator) -> tuple[
             break
     else:
         raise Unknown("it lies too far in a tail to be reached")
-    swarm = _Swarm(target, fit_proposal(points[:, : _COUNT // 2]), rng)
-    swarm.adopt(points[:, _COUNT // 2 :])
+    swarm.move(1.0, 0.3, 30)
+    return polish(target, swarm.points, rng)
+
+
+def polish(target: Restricted, near: Array, rng: np.random.Generator) -> tuple[Proposal, Array]:
+    """As `settle`, from points that are almost draws of the target already."""
+    near = near[:, np.isfinite(confined(target)(near))]
+    if near.shape[1] < _SCOUTS:
+        raise Unknown(NOWHERE)
+    kept = min(_COUNT, near.shape[1] // 2)
+    swarm = _Swarm(target, fit_proposal(near[:, :-kept]), rng)
+    swarm.adopt(near[:, -kept:])
     if not swarm.move(1.0, _FORGOTTEN):
         raise Unknown("the model that it leaves is too irregular to sample")
     return swarm.proposal, swarm.points[:, None]
@@ -121,6 +131,7 @@ class _Swarm:
     def move(self, power: float, likeness: float, most: int = _MOST_MOVES) -> bool:
         """Metropolis steps, until the correlation with the start is down to `likeness`. False if it never is."""
         origin = self.noise - self.noise.mean(axis=1, keepdims=True)
+        origin = origin.clip(-3, 3)
         spread = (origin**2).sum() + 1e-300
         for _ in range(most):
             fresh = self.rng.standard_normal(self.noise.shape)
@@ -131,6 +142,6 @@ class _Swarm:
             for own, new in ((self.noise, noise), (self.points, points), (self.ratios, ratios)):
                 np.copyto(own, new, where=taken)
             self.stride = min(1.0, self.stride * math.exp(2 * (taken.mean() - 0.3)))
-            if taken.any() and (origin * self.noise).sum() < likeness * spread:
+            if taken.any() and (origin * self.noise.clip(-3, 3)).sum() < likeness * spread:
                 return True
         return False

@@ -1,7 +1,7 @@
 """What the posterior says of a claim. Cheap estimators go first, and the most precise of those tried is kept."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,13 @@ from cogspec.analysis.evidence.bridge import bridge
 from cogspec.analysis.evidence.claims import Claim, distance_from, margin_of
 from cogspec.analysis.evidence.curves import Curves
 from cogspec.analysis.evidence.estimate import AIM, Estimate, Unknown, effective_size, mean_of, tail_shape
-from cogspec.analysis.evidence.particles import MISSED, NOWHERE, confined, settle
+from cogspec.analysis.evidence.particles import MISSED, NOWHERE, confined, polish, settle
 from cogspec.analysis.evidence.slices import Equation, Slice
 from cogspec.analysis.evidence.space import Block, Space
 from cogspec.data.dataset import Dataset, Observations
-from cogspec.ir.core import as_op, as_truth
+from cogspec.ir import shapes
+from cogspec.ir.core import Op, as_op, as_truth, const
+from cogspec.ir.functions import square
 from cogspec.ir.primitives import Array
 from cogspec.model import terms
 from cogspec.model.distributions import BUILT_IN
@@ -22,10 +24,19 @@ from cogspec.model.graph import Node, Reading
 from cogspec.passes.compiler import Compiled
 from cogspec.spec import syntax
 
+type Attempt = tuple[Callable[[], Estimate], float]
+"""An estimator, and the error above which it is worth running."""
+type Puller = Callable[[Space, Op], Array]
+"""Samples the posterior with a penalty taken off its log density."""
+
 GOOD_ENOUGH = 1.6 * AIM
 
 _FEW_COORDINATES = 8
 """Up to here, a bridge is both cheaper and more precise than conditioning on curves."""
+_MOST_FOR_PARTICLES = 15
+"""Coordinates. In more, particles from a cold start settle so slowly that their error is understated."""
+_PULL = 0.2
+"""How close the sampler is pulled to a claim, in standard deviations of the posterior."""
 _LIGHT_TAIL = 0.45
 _LEAST_HITS = 30
 _AGREEMENT = 4.0
@@ -50,17 +61,17 @@ def upper_bound(holds: Array) -> Estimate:
     return Estimate(math.log(min(1.0, (hits + 3 * math.sqrt(hits) + 7) / worth)), {}, frozenset(["count"]), drift=-1.0)
 
 
-def most_precise(estimators: Iterator[Callable[[], Estimate]]) -> Estimate:
+def most_precise(attempts: Iterable[Attempt]) -> Estimate:
     """Estimates that disagree have their disagreement added to the error."""
     found: list[Estimate] = []
     failure = Unknown("no method applies to it")
-    for estimator in estimators:
+    for estimator, worth_it_above in attempts:
         try:
-            found.append(estimator())
+            if all(each.error > worth_it_above for each in found):
+                found.append(estimator())
         except Unknown as error:
-            failure = error
-        if found and found[-1].error <= GOOD_ENOUGH:
-            break
+            if str(failure := error) == MISSED:
+                raise
     if not found:
         raise failure
     best = min(found, key=lambda each: each.error)
@@ -92,25 +103,32 @@ class Share:
         self.narrowed = Space(restricted, space.positions, space.tuning, self.rng).whole if restricted else self.block
         self._distance = self.block.scalar(distance_from(event))
         self._margin = margin_of(as_truth(event))
+        self._misses = [(gap, gap) for gap in gaps] + [(distance_from(event), self._margin)] * (not event.is_const)
         equations = [
             Equation(self.block.scalar(gap), self.block.reads(gap), each.offset, each.tolerance, each.has_kinks)
             for gap, each in zip(gaps, claim.equalities, strict=True)
         ]
         self.slice = Slice.through(equations, self.block.points) if equations else None
 
-    def estimators(self, may_bridge: bool) -> Iterator[Callable[[], Estimate]]:
-        is_large = self.block.size > _FEW_COORDINATES or not may_bridge
+    def attempts(self, good_enough: float, may_bridge: bool, pull: Puller | None) -> Iterator[Attempt]:
+        is_large, is_plain = self.block.size > _FEW_COORDINATES or not may_bridge, self.narrowed is self.block
         if self.slice is None:
-            yield self.by_counting
-            if is_large and self.narrowed is self.block:
-                yield self.probability_on_curves
-        elif self.slice.others.size == 0:
-            yield self.at_the_point
+            yield self.by_counting, 0
+            if is_large and is_plain:
+                yield self.probability_on_curves, GOOD_ENOUGH
+        elif self.slice.others.size == 0 and may_bridge:
+            yield self.at_the_point, 0
             return
         elif is_large and len(self.slice.pivots) == 1:
-            yield self.ordinate_on_curves
-        if may_bridge and self.block.size:
-            yield self.by_bridge
+            yield self.ordinate_on_curves, 0
+        if not (may_bridge and self.block.size):
+            return
+        if self.block.size <= _MOST_FOR_PARTICLES:
+            yield self.by_bridge, GOOD_ENOUGH
+            return
+        if pull and is_plain and not self.block.space.compiled.program.held:
+            yield lambda: self.by_bridge(pull), good_enough
+        yield self.by_rough_bridge, 0.1
 
     def _by_chain(self, values: Array) -> Array:
         return values.reshape(self.block.draws.shape[1:])
@@ -166,12 +184,31 @@ class Share:
             raise Unknown(NOWHERE)
         return Estimate(height, drift=self.slice.drift(self._inside, nothing)) - self.block.integral()
 
-    def by_bridge(self) -> Estimate:
-        whole, start = self.block.integral(), self.block.points
-        if self.slice:
-            # Both where the draws are and where their trend leads, in case either is impossible.
-            start = np.hstack([start[:, ::2], self._curves_to_slice().origins[:, 1::2]])[self.slice.others]
-        proposal, draws = settle(self._target, start, self.rng)
+    def _start(self) -> Array:
+        points = self.block.points
+        if not self.slice:
+            return points
+        # Both where the draws are and where their trend leads, in case either is impossible.
+        return np.hstack([points[:, ::2], self._curves_to_slice().origins[:, 1::2]])[self.slice.others]
+
+    def _near(self, pull: Puller) -> Array:
+        penalty = as_op(0.0)
+        for miss, measure in self._misses:
+            low, high = np.nanquantile(self.block.scalar(measure)(self.block.points), [0.16, 0.84])
+            penalty += shapes.total(square(miss / const(_PULL * (high - low) / 2 or 1.0))) / 2
+        points = pull(self.block.space, penalty)[self.block.coordinates]
+        return points[self.slice.others] if self.slice else points
+
+    def by_rough_bridge(self) -> Estimate:
+        found = self.by_bridge()
+        return found + Estimate(0.0, {object(): max(0.05, 3 * found.error)})
+
+    def by_bridge(self, pull: Puller | None = None) -> Estimate:
+        whole = self.block.integral()
+        if pull:
+            proposal, draws = polish(self._target, self._near(pull), self.rng)
+        else:
+            proposal, draws = settle(self._target, self._start(), self.rng)
         part = bridge(confined(self._target), proposal, draws, self.rng, AIM, self.block.most_points)
         drift = self.slice.drift(self._inside, draws[:, 0]) if self.slice else 0.0
         found = replace(part, drift=drift) - whole

@@ -1,19 +1,29 @@
-"""How far the data raise one side of a hypothesis above the model as written: its posterior share over its prior one."""
+"""One side of a hypothesis: its shares of the prior and of the posterior, whose ratio is its Bayes factor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from cogspec.analysis.evidence import claims, source
 from cogspec.analysis.evidence.claims import Claim, Equality, Place
 from cogspec.analysis.evidence.estimate import Estimate, Unknown
-from cogspec.analysis.evidence.posterior import Share, counted, most_precise, upper_bound, with_event_observed
+from cogspec.analysis.evidence.particles import MISSED
+from cogspec.analysis.evidence.posterior import (
+    GOOD_ENOUGH,
+    Attempt,
+    Share,
+    counted,
+    most_precise,
+    upper_bound,
+    with_event_observed,
+)
 from cogspec.analysis.evidence.prior import Prior, Rare
 from cogspec.analysis.evidence.slices import NoPivot
 from cogspec.analysis.evidence.source import Recipe
-from cogspec.analysis.evidence.space import Space
+from cogspec.analysis.evidence.space import Space, thinned
 from cogspec.analysis.results import Results
 from cogspec.errors import listing
 from cogspec.ir.primitives import Array
@@ -25,12 +35,15 @@ from cogspec.passes.plan import Plan
 _INSIDE = 1e-6
 """How far inside a bound its limit is taken, in widths of the posterior."""
 _PRECISE_PRIOR = 0.015
+_MOST_PATIENT, _MOST_THOROUGH = 10, 100
+"""Tests. Beyond the first, an error of 3% will do if a smaller one needs sampling. Beyond the second, none is done."""
 
 
 class Sides:
-    def __init__(self, results: Results, compiled: Compiled, plan: Plan, *, is_thorough: bool = True) -> None:
-        """Without `is_thorough`, events are only counted."""
-        self.results, self.compiled, self._recipe, self._is_thorough = results, compiled, Recipe(plan), is_thorough
+    def __init__(self, results: Results, compiled: Compiled, plan: Plan, tests: int = 1) -> None:
+        """The more tests there are, the less work each gets."""
+        self.results, self.compiled, self._recipe = results, compiled, Recipe(plan)
+        self._is_thorough, self._is_patient = tests <= _MOST_THOROUGH, tests <= _MOST_PATIENT
         self._rng, self._graph = np.random.default_rng([results.record.seed, 2]), results.dataset.graph
         self.prior = Prior(results, compiled, self._rng)
         self._refits: dict[tuple[Recipe, frozenset[str]], Space | Unknown] = {}
@@ -75,22 +88,26 @@ class Sides:
     def after(self, claim: Claim) -> Estimate:
         """The claim's posterior share."""
         if claim.equalities:
-            return most_precise(self._posterior_estimators(claim))
+            return most_precise(self._posterior_attempts(claim))
         assert claim.event
-        values = self.posterior_values(claim.place, claim.event)
+        values = thinned(self.posterior_values(claim.place, claim.event))
         holds = (values != 0) & np.isfinite(values)
-
-        def estimators() -> Iterator[Callable[[], Estimate]]:
-            yield lambda: counted(np.where(holds, 0.0, -np.inf), self._space)
-            if self._is_thorough:
-                yield lambda: most_precise(self._posterior_estimators(claim))
-
+        attempts: list[Attempt] = [
+            (lambda: counted(np.where(holds, 0.0, -np.inf), self._space), 0),
+            (lambda: most_precise(self._posterior_attempts(claim)), GOOD_ENOUGH),
+        ]
         try:
-            return most_precise(estimators())
-        except Unknown:
+            return most_precise(attempts if self._is_thorough else attempts[:1])
+        except Unknown as failure:
+            if str(failure) == MISSED:
+                raise
             return upper_bound(holds)
 
-    def _posterior_estimators(self, claim: Claim) -> Iterator[Callable[[], Estimate]]:
+    def _attempts(self, claim: Claim, space: Space, recipe: Recipe, may_bridge: bool = True) -> Iterator[Attempt]:
+        pull = partial(source.pulled, self.results.record.backend) if self._is_thorough else None
+        return self._share(claim, space, recipe).attempts(GOOD_ENOUGH if self._is_patient else 0.03, may_bridge, pull)
+
+    def _posterior_attempts(self, claim: Claim) -> Iterator[Attempt]:
         pruned, recipe = self.compiled.pruned, self._recipe_for(claim, self.compiled)
         for term in claim.terms:
             for name, read in claim.place.cells_read(term, pruned.evidence.placeholders).items():
@@ -99,7 +116,7 @@ class Sides:
         if recipe.keep:
             recipe = self._recipe_for(claim, recipe.compile(self.results.dataset), recipe.keep)
         space = self._space if recipe == self._recipe else self._refit(recipe, frozenset())
-        return self._share(claim, space, recipe).estimators(may_bridge=not self.results.record.unidentified)
+        return self._attempts(claim, space, recipe, may_bridge=not self.results.record.unidentified)
 
     def _recipe_for(self, claim: Claim, compiled: Compiled, keep: frozenset[str] = frozenset()) -> Recipe:
         """An equality needs its nodes to be sampled, not summed out."""
@@ -132,26 +149,25 @@ class Sides:
 
     def before(self, claim: Claim) -> Estimate:
         """The claim's prior share. What forward draws cannot measure is bridged, from a fit of the prior alone."""
-        found: Estimate | None = None
         try:
             found = self.prior.share(claim)
-            if found.error < _PRECISE_PRIOR or claim.equalities or not self._may_fit_prior:
-                return found
-        except (NoPivot, Rare) as failure:
-            is_joint = any(self._graph.nodes[name].joint_plates for name in claim.sources)
-            if not (self._may_fit_prior and (is_joint or isinstance(failure, Rare))):
-                raise
-            reason = failure if isinstance(failure, Rare) else None
+        except Rare as failure:
+            return self._from_fitted_prior(claim, failure)
+        except NoPivot as failure:
+            if any(self._graph.nodes[name].joint_plates for name in claim.sources):
+                return self._from_fitted_prior(claim, failure)
+            raise
+        if found.error > _PRECISE_PRIOR and not claim.equalities:
+            with suppress(Rare):
+                return min(found, self._from_fitted_prior(claim, Rare()), key=lambda each: each.error)
+        return found
+
+    def _from_fitted_prior(self, claim: Claim, failure: Unknown) -> Estimate:
+        if not self._is_thorough or self.prior.is_partly_invalid:
+            raise failure
         try:
             recipe = Recipe(self._recipe.plan, claim.sources)
             space = self._refit(recipe, frozenset(terms.nodes_in(*claim.terms)))
-            bridged = most_precise(self._share(claim, space, recipe).estimators(may_bridge=True))
-        except Unknown as failure:
-            if found:
-                return found
-            raise reason or failure from None
-        return found if found and found.error < bridged.error else replace(bridged, methods=frozenset())
-
-    @property
-    def _may_fit_prior(self) -> bool:
-        return self._is_thorough and not self.prior.is_partly_invalid
+            return replace(most_precise(self._attempts(claim, space, recipe)), methods=frozenset())
+        except Unknown as second:
+            raise failure if isinstance(failure, Rare) else second from None

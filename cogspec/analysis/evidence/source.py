@@ -10,9 +10,12 @@ from cogspec.analysis.evidence.estimate import Unknown
 from cogspec.analysis.evidence.space import Space
 from cogspec.analysis.results import Results
 from cogspec.data.dataset import Dataset, Observations
-from cogspec.inference.backend import load_backend
+from cogspec.inference.assessment import APART
+from cogspec.inference.backend import Setup, Trace, load_backend
 from cogspec.inference.completion import Cells, posterior_completer
 from cogspec.inference.converge import Settings, converge
+from cogspec.inference.diagnostics import mixing
+from cogspec.ir.core import Op
 from cogspec.ir.evaluate import evaluate
 from cogspec.ir.primitives import Array
 from cogspec.model.terms import Term
@@ -20,6 +23,7 @@ from cogspec.passes.compiler import Compiled, compile_model
 from cogspec.passes.plan import Plan
 
 _CHECKED_DRAWS = 20
+_PULLED_CHAINS, _PULLED_WARMUP, _PULLED_DRAWS = 4, 300, 1500
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,19 @@ def refitted(results: Results, dataset: Dataset, recipe: Recipe, rng: np.random.
     if not run.assessment.converged or run.assessment.unidentified:
         raise Unknown("it needs a further fit, which did not converge")
     return Space(compiled, run.trace.positions, run.setup.tuning, rng)
+
+
+def pulled(backend: str, space: Space, penalty: Op) -> Array:
+    """Positions, (size, draws), from the backend's sampler with a penalty taken off the log density."""
+    program = space.compiled.program
+    factors = program.factors | {"the hypothesis": -penalty}
+    engine = load_backend(backend).compile(replace(program, factors=factors, log_density=program.log_density - penalty))
+    setup = Setup(int(space.rng.integers(2**31)), _PULLED_WARMUP, 0.9, space.tuning)
+    starts = np.resize(space.positions[:, -1], (_PULLED_CHAINS, program.size))
+    trace = Trace.join(list(engine.start(starts, setup).extend(_PULLED_DRAWS)))
+    if (mixing(np.moveaxis(trace.positions, -1, 0)).rhat > APART).any():
+        raise Unknown("the model that it leaves is too irregular to sample")
+    return trace.columns
 
 
 def without_data(dataset: Dataset, names: Collection[str]) -> Dataset:

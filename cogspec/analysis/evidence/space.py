@@ -24,8 +24,14 @@ type Function = Callable[[Array], list[Array]]
 _WORK = 2e9
 """The array elements that one integral may compute."""
 _FEWEST_POINTS, _MOST_POINTS = 4000, 300_000
+_MOST_DRAWS = 40_000
 _MOST_SEARCHED = 12
 """Coordinates. Beyond this, a search for missed modes would seldom find one."""
+
+
+def thinned(draws: Array) -> Array:
+    """Along the second axis. A run only gets this long by mixing slowly, so little is lost."""
+    return draws[:, :: 1 + (len(draws) * draws.shape[1] - 1) // _MOST_DRAWS]
 
 
 def function_of(ops: Sequence[Op], name: str) -> Function:
@@ -62,7 +68,7 @@ def _summands(total: Op) -> Iterator[Op]:
 
 class Space:
     def __init__(self, compiled: Compiled, positions: Array, tuning: Tuning, rng: np.random.Generator) -> None:
-        self.compiled, self.positions, self.tuning, self.rng = compiled, positions, tuning, rng
+        self.compiled, self.positions, self.tuning, self.rng = compiled, thinned(positions), tuning, rng
         program = compiled.program
         self.variables = variables_of(program.log_density, *program.values.values())
         self.sites = [self.variables[name] for name in program.slices]
