@@ -104,6 +104,8 @@ class Scope:
         if tree.name == "PI":
             return constant(math.pi)
         hint = hint_for(tree.name, [*self.node_names, *self.plates])
+        if any(tree.name in self.labels_of(plate) for plate in self.plates):
+            hint = f'for the label, write "{tree.name}" in quotes'
         if tree.name in self.subscripts or tree.name in ("i", "j"):
             hint = "leave the subscript out: expressions line up by plate"
         hint = hint or "to use a column of the data, add a node with `observed: true`, or list it in a plate's inputs"

@@ -36,6 +36,16 @@ def _labels_in(tree: syntax.Syntax) -> list[str] | None:
     return None if label is None else [label]
 
 
+def _index_hint(scope: "Scope", tree: syntax.Syntax, free: list[str]) -> str:
+    declared = [scope.plates[axis] for axis in free if scope.plates[axis].is_declared]
+    if isinstance(tree, syntax.Name) and any(plate.declares(tree.name) for plate in declared):
+        return f'{tree.name} is the node; for the label, write "{tree.name}" in quotes'
+    return (
+        "index by a plate, a label, an input with levels:, or a Categorical node; "
+        "for 0 or 1 write a if z else b, and to look back use previous(x, over=plate, initial=...)"
+    )
+
+
 def _axis(scope: "Scope", argument: syntax.Argument, index: Term | None, free: list[str], target: Term) -> str:
     axes = f"its axes are {listing(free)}" if free else "it has no axis left to index"
     if argument.name is not None:
@@ -53,11 +63,8 @@ def _axis(scope: "Scope", argument: syntax.Argument, index: Term | None, free: l
         wanted = f"the label '{labels[0]}'"
     else:
         if index.level_of is None:
-            raise InputError(
-                "an index is a level of a plate, never a number or a position",
-                hint="index by a plate, a label, an input with levels:, or a Categorical node; "
-                "for 0 or 1 write a if z else b, and to look back use previous(x, over=plate, initial=...)",
-            )
+            hint = _index_hint(scope, argument.value, free)
+            raise InputError("an index is a level of a plate, never a number or a position", hint=hint)
         fits = [axis for axis in free if scope.same_levels(axis, index.level_of)]
         wanted = f"the levels of {index.level_of}"
         if not fits and any(scope.same_levels(plate, index.level_of) for plate in target.plates):
