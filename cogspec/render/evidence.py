@@ -1,15 +1,24 @@
 """Bayes factors as the command line prints them."""
 
+from typing import Any
+
 from cogspec.analysis.results import Results
 
 _MOST_FINDINGS = 60
 
 
+def findings_of(results: Results, name: str) -> dict[str, dict[str, Any]]:
+    """The tests of one hypothesis: itself, or one for each level of a plate."""
+    return {
+        key: found for key, found in results.record.hypotheses.items() if key.partition("[")[0] == name or key == name
+    }
+
+
 def describe_hypotheses(results: Results) -> str:
     """Each hypothesis with its sides, then its Bayes factors, then the notes that they share."""
-    findings, lines = results.record.hypotheses, []
+    lines = []
     for name in results.dataset.graph.hypotheses:
-        own = {key: found for key, found in findings.items() if key == name or key.startswith(f"{name}[")}
+        own = findings_of(results, name)
         if not own:
             continue
         first, shown = next(iter(own.values())), list(own)[:_MOST_FINDINGS]

@@ -44,7 +44,9 @@ class Axis:
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
         if self.labels is not None:
-            return list(enumerate(self.labels))[:: max(1, -(-len(self.labels) // most))]
+            return [(float(place), label) for place, label in enumerate(self.labels)][
+                :: max(1, -(-len(self.labels) // most))
+            ]
         for allowed in range(most, most + 8):
             if len(found := self._numbered(allowed)) > 1:
                 break

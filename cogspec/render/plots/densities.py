@@ -1,5 +1,7 @@
 """A prior and a posterior, from their draws, in one panel."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cogspec.ir.primitives import Array
@@ -11,6 +13,14 @@ KEYS = (Key("prior", GREY, "dashes"), Key("posterior", BLUE, "box", 0.45))
 
 _BINS = 240
 _MOST_BARS = 40
+
+
+class Mark(NamedTuple):
+    """A point to keep in view, and the title of the axis that it is on."""
+
+    title: str
+    value: float
+    height: float
 
 
 def is_skewed(draws: Array) -> bool:
@@ -55,19 +65,18 @@ def _window(prior: Array, posterior: Array, marked: float | None) -> tuple[float
 
 
 def density_panel(
-    title: str, prior: Array, posterior: Array, size: tuple[float, float], marked: float | None = None
+    title: str, prior: Array, posterior: Array, size: tuple[float, float], mark: Mark | None = None
 ) -> Panel:
-    """`marked` is a value to keep in view and to point out."""
-    is_log = marked is None and is_skewed(posterior)
+    is_log = mark is None and is_skewed(posterior)
     prior, posterior = on_scale(np.maximum(prior, 0) if is_log else prior, is_log), on_scale(posterior, is_log)
     if not (finite := posterior[np.abs(posterior) < LARGEST]).size:
         return Panel(title, Axis(0, 1, "no finite draws", []), Axis(0, 1, labels=[]), *size)
-    low, high = _window(prior, finite, marked)
+    low, high = _window(prior, finite, mark.value if mark else None)
     (x, before), (_, after) = smoothed(prior, low, high), smoothed(posterior, low, high)
-    top = 1.06 * max(after.max(), min(before.max(), 2.5 * after.max()))
-    margin = 0.015 * (high - low)
-    across = Axis(low - margin, high + margin, "log scale" * is_log, is_log=is_log)
-    panel = Panel(title, across, Axis(0, top, labels=[]) if marked is None else Axis(0, top, "density"), *size)
+    top = 1.06 * max(after.max(), min(before.max(), 2.5 * after.max()), mark.height if mark else 0)
+    margin = (0.025 if mark else 0.015) * (high - low)
+    across = Axis(low - margin, high + margin, mark.title if mark else "log scale" * is_log, is_log=is_log)
+    panel = Panel(title, across, Axis(-0.03 * top, top, "density") if mark else Axis(0, top, labels=[]), *size)
     panel.band(x, 0, after, BLUE, 0.3)
     panel.line(x, after, BLUE)
     if prior.size:
@@ -77,7 +86,7 @@ def density_panel(
 
 def count_panel(title: str, prior: Array, posterior: Array, size: tuple[float, float]) -> Panel:
     values = posterior[np.isfinite(posterior)]
-    if not values.size or np.ptp(values) > _MOST_BARS:
+    if not values.size or np.ptp(values) > _MOST_BARS or (values % 1).any() or np.abs(values).max() > 1e15:
         return density_panel(title, prior, posterior, size)
     x = np.arange(min(values.min(), 0) if values.min() < 3 else values.min() - 1, values.max() + 2)
     before, after = ((draws == x[:, None]).sum(axis=1) / max(1, draws.size) for draws in (prior, posterior))

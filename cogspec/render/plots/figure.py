@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+import numpy as np
+
 from cogspec.render.escape import xml_text
 from cogspec.render.plots.panel import INK, Panel
 
@@ -83,9 +85,10 @@ def _y_ticks(panel: Panel) -> list[tuple[float, str]]:
 def _x_ticks(panel: Panel) -> tuple[list[tuple[float, str]], bool]:
     """And whether they must slant to fit."""
     if panel.x.labels is None:
-        most = max(3, int(panel.width / 32))
-        while (ticks := panel.x.ticks(most)) and most > 2 and len(ticks) * (_widest(ticks) + 4) > 1.15 * panel.width:
-            most -= 1
+        for most in range(max(3, int(panel.width / 32)), 1, -1):
+            ticks = panel.x.ticks(most)
+            if np.diff(panel.pixels([place for place, _ in ticks], 0)[0]).min(initial=WIDTH) > _widest(ticks) + 7:
+                break
         return ticks, False
     ticks = panel.x.ticks(int(panel.width / 16))
     halves = [_widest([tick]) / 2 for tick in ticks]
@@ -93,7 +96,7 @@ def _x_ticks(panel: Panel) -> tuple[list[tuple[float, str]], bool]:
 
 
 def _left_margin(panel: Panel) -> float:
-    return 10 + _widest(_y_ticks(panel)) + 17 * bool(panel.y.title)
+    return 10 + 1.1 * _widest(_y_ticks(panel)) + 19 * bool(panel.y.title)
 
 
 def _tick_depth(panel: Panel) -> float:

@@ -12,7 +12,7 @@ from cogspec.render.plots.axes import Axis
 from cogspec.render.plots.densities import is_skewed, on_scale
 from cogspec.render.plots.figure import Figure, Key
 from cogspec.render.plots.panel import BLUE, GREY, INK, PALETTE, Panel
-from cogspec.render.plots.parameters import is_membership, parameter_nodes
+from cogspec.render.plots.parameters import is_membership, kept_draws, parameter_nodes
 
 MOST_LABELLED = 48
 _MOST_DRAWN, _MOST_PANELS, _MOST_DRAWS, _MOST_CLASSES = 400, 12, 2000, 30
@@ -47,7 +47,7 @@ def intervals(results: Results) -> Iterator[Figure]:
 
 
 def _interval_panel(results: Results, node: Node, labels: list[str] | None, where: str, count: int) -> Panel:
-    draws = results.groups["posterior"].nodes[node.name].values
+    draws = kept_draws(results)[node.name].values
     found = quantiles(draws[:, :: -(-draws.shape[1] // (draws.shape[1] if labels else _MOST_DRAWS))])
     is_log = bool(found[0].min() > 0 and (is_skewed(found[2]) or found[4].max() > 20 * np.median(found[2])))
     found = on_scale(found, is_log)
@@ -72,8 +72,7 @@ def _interval_panel(results: Results, node: Node, labels: list[str] | None, wher
 
 
 def memberships(results: Results) -> Iterator[Figure]:
-    dataset = results.dataset
-    stored = results.groups["posterior_thinned"].nodes | results.groups["posterior"].nodes
+    dataset, stored = results.dataset, kept_draws(results)
     for node in dataset.graph.stochastic:
         if node.is_observed or not is_membership(node) or node.name in results.record.unidentified:
             continue
@@ -93,6 +92,7 @@ def _membership(results: Results, node: Node, labels: list[str], shares: Array) 
     domain, where = results.dataset.domain(node.name), " and ".join(node.plates)
     name, title = f"membership-{node.name}", f"Membership probabilities: {node.name}"
     caption = f"The posterior probability of each value of {node.name}."
+    x: Array
     if domain.size <= MOST_LABELLED:
         across = Axis.of_labels([domain.label(cell) or node.name for cell in range(domain.size)], where)
         half, x = 0.42, np.arange(domain.size)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from cogspec.analysis.results import Results
-from cogspec.inference.completion import prior_completer
+from cogspec.inference.completion import Cells, prior_completer
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Node
 from cogspec.passes.prune import gather_evidence
@@ -32,9 +32,14 @@ class Element:
     draws: Array
 
 
+def kept_draws(results: Results) -> dict[str, Cells]:
+    """With those of the large nodes, which are thinned."""
+    return results.groups["posterior_thinned"].nodes | results.groups["posterior"].nodes
+
+
 def parameter_nodes(results: Results) -> list[Node]:
     """The nodes whose pooled draws mean something, without those on the data's rows."""
-    graph, stored = results.dataset.graph, results.groups["posterior"].nodes
+    graph, stored = results.dataset.graph, kept_draws(results)
     return [
         node
         for name, node in graph.nodes.items()
@@ -46,7 +51,7 @@ def parameter_nodes(results: Results) -> list[Node]:
 
 
 def _elements(results: Results, node: Node) -> list[Element]:
-    cells = results.groups["posterior"].nodes[node.name]
+    cells = kept_draws(results)[node.name]
     return [
         Element(node, position, results.dataset.element(node.name, position), draws)
         for position, draws in zip(cells.positions.tolist(), cells.values, strict=True)
@@ -110,10 +115,11 @@ def _scatter(
 
 def joint_posteriors(results: Results) -> Iterator[Figure]:
     nodes = [node for node in parameter_nodes(results) if node.dist and not is_membership(node)]
+    nodes = [node for node in nodes if node.name in results.groups["posterior"].nodes]
     sizes = {node.name: results.dataset.domain(node.name).size for node in nodes}
     elements = _leading(results, [node for node in nodes if sizes[node.name] <= 3], 12)
     if len(elements := [element for element in elements if np.ptp(element.draws) > 0]) > 1:
-        ranks = np.corrcoef([np.argsort(np.argsort(element.draws)) for element in elements])
+        ranks = np.asarray(np.corrcoef([np.argsort(np.argsort(element.draws)) for element in elements]))
         pairs = sorted(combinations(range(len(elements)), 2), key=lambda pair: -abs(ranks[pair]))
         panels = []
         for a, b in pairs[:_MOST_PAIRS]:

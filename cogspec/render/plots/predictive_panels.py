@@ -30,6 +30,8 @@ class Series:
 def predictive_panels(series: list[Series], colour: str, is_shared: bool) -> tuple[list[Panel], list[Key], str]:
     """The panels, their key, and a sentence on how to read them."""
     found = [quantiles(own.draws, "inverted_cdf" if own.is_counts else "linear") for own in series]
+    if len(series) == 1 and _is_lopsided(series[0], found[0]):
+        return predictive_panels([_place_alone(series[0], place) for place in range(series[0].x.size)], colour, False)
     places, shared = max(len(own.across.labels or own.x) for own in series), _range(series, found)
     span = shared.high - shared.low
     shows_masses = all(own.is_counts for own in series) and span < _MOST_COUNTS and places <= _MOST_APART
@@ -52,9 +54,22 @@ def predictive_panels(series: list[Series], colour: str, is_shared: bool) -> tup
     return panels, keys, "The intervals are for new data of the same size as those observed."
 
 
+def _is_lopsided(series: Series, bounds: Array) -> bool:
+    """Whether a few places lie so far apart that on one axis their intervals would be specks."""
+    is_few = bool(series.across.labels) and 1 < series.x.size <= 5
+    return is_few and bool((bounds[4] - bounds[0]).max() < 0.1 * np.ptp(bounds))
+
+
+def _place_alone(series: Series, place: int) -> Series:
+    across, own = Axis.of_labels([(series.across.labels or ())[int(series.x[place])]]), slice(place, place + 1)
+    return replace(series, across=across, x=np.zeros(1), data=series.data[own], draws=series.draws[own])
+
+
 def _size(count: int, places: int) -> tuple[float, float]:
+    if places == 1:
+        return 100, 180
     if count == 1:
-        return float(np.clip(45 * places, 160 if places == 1 else 280, 790)), 220
+        return float(np.clip(45 * places, 280, 790)), 220
     if count == 2 or places > 20:
         return 380, 200 if count < 5 else 130
     return (240, 150) if count in (3, 5, 6, 9) else (170, 170 if count == 4 else 125)
@@ -94,5 +109,5 @@ def _intervals(panel: Panel, x: Array, bounds: Array, colour: str, places: int) 
         if panel.x.labels is None and x.size > 5 and panel.y.title != "proportion":
             panel.band(x, bounds[low] - slack, bounds[high] + slack, colour, opacity)
         else:
-            width = min(12, 0.6 * panel.width / places)
+            width = min(14, 0.6 * panel.width / places)
             panel.segments((x, bounds[low] - slack), (x, bounds[high] + slack), colour, width, opacity)

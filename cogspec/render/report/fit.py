@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import groupby
 
+from cogspec.analysis.evidence.wording import AS_WRITTEN
 from cogspec.analysis.results import Results
 from cogspec.render.diagram import diagram_svg, equations_latex
-from cogspec.render.plots import levels, parameters, predictive
+from cogspec.render.evidence import findings_of
+from cogspec.render.plots import hypotheses, levels, parameters, predictive
 from cogspec.render.plots.figure import Figure
 from cogspec.render.report import page
 from cogspec.render.text import SUMMARY_HEADER, summary_cells, undefined_notes
@@ -20,6 +22,7 @@ _GLOSSARY = (
     "are worth, and should be at least 400. R-hat compares the chains with each other, and should be at most 1.01."
 )
 _PLOTS: dict[str, list[Callable[[Results], Iterator[Figure]]]] = {
+    "Hypotheses": [hypotheses.hypotheses],
     "Posterior": [parameters.prior_and_posterior, parameters.joint_posteriors, levels.intervals, levels.memberships],
     "Predictions": [partial(predictive.predictions, group=group) for group in ("posterior", "prior")],
     "Convergence": [parameters.traces],
@@ -57,6 +60,7 @@ class FitReport:
             **{title: list(map(page.figure, figures)) for title, figures in self.figures.items()},
             "This run": [page.table(_provenance(results), left=2)],
         }
+        sections["Hypotheses"][:0] = _bayes_factors(results)
         return page.page(graph.spec.title, opening, sections)
 
 
@@ -87,10 +91,28 @@ def summary(results: Results) -> list[str]:
     return [page.table([SUMMARY_HEADER, *shown]) if shown else "", *others]
 
 
+def _bayes_factors(results: Results) -> list[str]:
+    parts = []
+    for name in results.dataset.graph.hypotheses:
+        if not (own := findings_of(results, name)):
+            continue
+        h0, h1 = (next(iter(own.values()))[side] or AS_WRITTEN for side in ("h0", "h1"))
+        sides = f"h1 is {h1}, and h0 is {h0}"
+        if name in own:
+            parts.append(page.paragraph(f"{sides}. {own[name]['words']}.", lead=f"{name}:"))
+        else:
+            rows = page.table([["test", "result"], *([key, found["words"]] for key, found in own.items())], left=2)
+            parts.append(page.paragraph(f"{sides}.", lead=f"{name}:"))
+            parts.append(rows if len(own) <= _MOST_OPEN else page.folded(f"{len(own):,} tests", rows))
+        notes = dict.fromkeys(note for found in own.values() for note in found["notes"])
+        parts += [page.paragraph(note, "aside") for note in notes]
+    return parts
+
+
 def notebook_html(results: Results) -> str:
     """The verdict and the summary, which is as much as a notebook's cell should hold."""
-    title = page.paragraph(results.dataset.graph.spec.title)
-    parts = [f"<style>{page.STYLE}</style><b>{title}</b>", *verdict(results), *summary(results)]
+    title = page.paragraph("", lead=results.dataset.graph.spec.title)
+    parts = [f"<style>{page.STYLE}</style>", title, *verdict(results), *summary(results), *_bayes_factors(results)]
     return f'<div class="cogspec" style="margin: 0">{"".join(parts)}</div>'
 
 

@@ -58,8 +58,9 @@ def page(title: str, opening: Iterable[str], sections: Mapping[str, Sequence[str
     return "\n".join([*lines, "</main></body></html>\n"])
 
 
-def paragraph(text: str | None, kind: str = "") -> str:
-    return f'<p class="{kind}">{xml_text(text)}</p>' if text else ""
+def paragraph(text: str | None, kind: str = "", lead: str = "") -> str:
+    bold = f"<b>{xml_text(lead)}</b> " if lead else ""
+    return f'<p class="{kind}">{bold}{xml_text(text or "")}</p>' if text or lead else ""
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
