@@ -9,15 +9,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cogspec.api.comparison import Comparison, compare
     from cogspec.api.fit import Fit, open_results
     from cogspec.api.model import Model, load, loads
     from cogspec.errors import InputError
 
-__all__ = ["Fit", "InputError", "Model", "load", "loads", "open_results"]
+__all__ = ["Comparison", "Fit", "InputError", "Model", "compare", "load", "loads", "open_results"]
 
 _HOMES = {
     **dict.fromkeys(("Model", "load", "loads"), "api.model"),
     **dict.fromkeys(("Fit", "open_results"), "api.fit"),
+    **dict.fromkeys(("Comparison", "compare"), "api.comparison"),
     "InputError": "errors",
 }
 

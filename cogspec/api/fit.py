@@ -5,18 +5,20 @@ import os
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cogspec.analysis import store
 from cogspec.analysis.axes import axes_of, variable_name
 from cogspec.analysis.results import Results
+from cogspec.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from cogspec.analysis.evidence.loo import Loo
     from cogspec.api.model import Data
     from cogspec.api.prediction import Prediction
     from cogspec.render.plots.figure import Figure
@@ -70,6 +72,48 @@ class Fit(Results):
 
         sources = as_sources(data)
         return Prediction(predict(self, sources, generator_seed(seed, self.record.seed)), sources)
+
+    @property
+    def hypotheses(self) -> dict[str, dict[str, Any]]:
+        """The Bayes factors by name, as run.json has them."""
+        return self.record.hypotheses
+
+    def log_marginal_likelihood(self) -> tuple[float, float]:
+        """By bridge sampling, with its Monte Carlo error."""
+        from cogspec.analysis.evidence.estimate import Unknown
+        from cogspec.analysis.evidence.marginal import marginal_likelihood
+
+        try:
+            found, _ = marginal_likelihood(self)
+        except Unknown as failure:
+            raise InputError(f"there is no marginal likelihood: {failure}") from None
+        return found.log, found.error
+
+    def log_likelihood(self, name: str) -> "xr.DataArray":
+        """Of each observation of a node at each draw, computed now. Missing cells are left out."""
+        import xarray as xr
+
+        from cogspec.analysis.evidence.pointwise import log_likelihood
+
+        cells, values = log_likelihood(self, name)
+        labels = [self.dataset.domain(name).label(cell) for cell in cells.tolist()]
+        axes = {"chain": range(self.record.chains), "draw": range(self.record.draws), "observation": labels}
+        return xr.DataArray(np.moveaxis(values, 0, -1), axes, tuple(axes), variable_name(name))
+
+    def loo(self) -> "Loo":
+        """Leave-one-out cross-validation. It never holds the likelihood of all observations at once."""
+        from cogspec.analysis.evidence.loo import leave_one_out
+
+        return leave_one_out(self)
+
+    def sensitivity(self) -> "pd.DataFrame":
+        """How far each parameter moves when the prior, or the likelihood, is raised to a power."""
+        import pandas as pd
+
+        from cogspec.analysis.evidence.sensitivity import power_scaling
+
+        rows = {each.name: (each.prior, each.likelihood, each.diagnosis) for each in power_scaling(self)}
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["prior", "likelihood", "diagnosis"])
 
     def to_arviz(self) -> "xr.DataTree":
         """What `arviz.from_netcdf` would read from posterior.nc."""

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from cogspec.cli import fitting, predicting, reporting, specs
+from cogspec.cli import comparison, fitting, predicting, reporting, specs
 from cogspec.errors import InputError
 
 _INTERRUPTED = 130
@@ -20,7 +20,8 @@ app = typer.Typer(
 )
 app.command()(fitting.run)
 app.command()(fitting.check)
-app.command()(fitting.compare)
+app.command()(comparison.compare)
+app.command()(comparison.sensitivity)
 app.command()(predicting.predict)
 app.command()(predicting.simulate)
 app.command()(reporting.report)

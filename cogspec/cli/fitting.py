@@ -1,7 +1,6 @@
 """The commands that check and fit a model."""
 
 import sys
-from dataclasses import asdict
 
 import typer
 
@@ -53,33 +52,3 @@ def check(spec: options.SpecArgument, data: options.DataOption = None) -> None:
     from cogspec.render.text import describe_check
 
     print(describe_check(cogspec.load(spec).check(data)))
-
-
-def compare(
-    spec: options.SpecArgument,
-    data: options.DataOption = None,
-    seed: options.SeedOption = None,
-    chains: options.ChainsOption = None,
-    draws: options.DrawsOption = None,
-    as_json: options.JsonOption = False,
-) -> None:
-    """Fit one spec on every backend, side by side."""
-    from cogspec.analysis.agreement import least_ess
-    from cogspec.render.text import describe_agreement
-
-    with options.progress_line() as progress:
-        agreement = cogspec.load(spec).compare_backends(data, seed=seed, chains=chains, draws=draws, progress=progress)
-    if as_json:
-        backends = {
-            fit.record.backend: {
-                "converged": fit.converged,
-                "seconds": fit.record.seconds,
-                "ess_per_second": speed if (speed := least_ess(fit) / fit.record.seconds) > 0 else None,
-            }
-            for fit in agreement.fits
-        }
-        differences = list(map(asdict, agreement.differences))
-        options.print_json({"agree": agreement.agree, "backends": backends, "differences": differences})
-    else:
-        print(describe_agreement(agreement))
-    raise typer.Exit(0 if agreement.agree else options.UNTRUSTWORTHY)

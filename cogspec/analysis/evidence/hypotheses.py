@@ -1,6 +1,5 @@
 """The Bayes factors of a spec's hypotheses, as run.json records them."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from cogspec.analysis.evidence import claims, wording
 from cogspec.analysis.evidence.claims import Claim, Place
 from cogspec.analysis.evidence.estimate import Estimate, Unknown
+from cogspec.analysis.evidence.prior import invalid_note
 from cogspec.analysis.evidence.sides import Sides
 from cogspec.analysis.results import Results
 from cogspec.data.dataset import Dataset
@@ -140,13 +140,6 @@ class _Tester:
                 f"The prior of {listing(sorted(tested))} depends on {listing(above)}, so conditioning on {text} also "
                 f"shifts the prior of {listing(above)}. To keep that as written, compare with a variant spec."
             )
-
-
-def invalid_note(valid_mass: Estimate) -> str:
-    return (
-        f"About {-math.expm1(valid_mass.log):.1%} of the prior gives some node invalid arguments, "
-        "so the prior is renormalised over the rest."
-    )
 
 
 def _tested(sides: Sides, test: _Test) -> tuple[Term, float]:
