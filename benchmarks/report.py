@@ -14,18 +14,17 @@ from pathlib import Path
 import cogspec
 
 MANY_SUBJECTS = """
-name: Retention in 1,000 simulated subjects, some of whom guess
+name: Retention in 1,000 simulated subjects, with a check of their attention
 plates: {subject: {size: 1000}, lag: {labels: [1, 2, 4, 7, 12, 21, 35, 59, 99, 200]}}
 nodes:
-  mu_alpha: {dist: "Normal(-2, sd=1)"}
+  mu_alpha: {dist: "Normal(0, sd=1)"}
   mu_beta: {dist: "Normal(0, sd=1)"}
-  sigma: {dist: HalfNormal(sd=1)}
   phi: {dist: "Beta(1, 1)"}
-  alpha: {plates: [subject], dist: "Normal(mu_alpha, sd=sigma)"}
-  beta: {plates: [subject], dist: "Normal(mu_beta, sd=sigma)"}
+  alpha: {plates: [subject], dist: "Normal(mu_alpha, sd=0.2)"}
+  beta: {plates: [subject], dist: "Normal(mu_beta, sd=0.6)"}
   z: {plates: [subject], dist: Bernoulli(phi)}
-  theta: {plates: [subject, lag], deterministic: 0.25 if z else logistic(beta + 4 * exp(-exp(alpha) * lag))}
-  k: {plates: [subject, lag], dist: "Binomial(n=18, p=theta)", observed: true}
+  k: {plates: [subject, lag], dist: "Binomial(n=18, logit=beta - alpha * log(lag / 16))", observed: true}
+  passed: {plates: [subject], dist: "Binomial(n=6, p=0.5 if z else 0.95)", observed: true}
 """
 TIMED = """
 import sys, time, cogspec
@@ -39,7 +38,7 @@ print(f"{time.perf_counter() - wall:.2f} s, {time.process_time() - cpu:.2f} CPU 
 
 def main(folder: Path) -> None:
     many = cogspec.loads(MANY_SUBJECTS)
-    data = many.simulate(values={"mu_alpha": -2, "mu_beta": -1, "sigma": 0.6, "phi": 0.1}).data
+    data = many.simulate(values={"mu_alpha": 0.7, "mu_beta": 0, "phi": 0.1}).data
     fits = {"retention_hier": cogspec.load("retention_hier").fit(), "many_subjects": many.fit(data, draws=1000)}
     for name, fit in fits.items():
         saved = fit.save(folder / name)

@@ -15,11 +15,13 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import cogspec
+from cogspec.analysis.agreement import compare_fits
 from cogspec.cli import app
 from cogspec.render.plots import densities
 from cogspec.render.plots.axes import Axis
 from cogspec.render.plots.figure import Figure
 from cogspec.render.plots.panel import BLUE, GREY, INK
+from cogspec.render.report.comparison import agreement_html
 from cogspec.render.report.page import save_pictures
 
 HOSTILE = ["<script>x()</script>", '"><img src=x>', "=a&b $_\\", "../up"]
@@ -219,6 +221,23 @@ def test_a_failure_in_plotting_loses_nothing(tmp_path, monkeypatch):
     done = invoke("run", spec, "--out", tmp_path / "fit")
     assert done.exit_code == 0 and "Converged" in done.stdout and "could not be written" in done.stderr
     assert {path.name for path in (tmp_path / "fit").iterdir()} == {"posterior.nc", "run.json", "summary.csv"}
+
+
+def test_compare_leaves_a_report_of_the_figures_that_it_prints(tmp_path):
+    (tmp_path / "<i>flat.yaml").write_text(RATE)
+    (tmp_path / "fair.yaml").write_text(RATE.replace("Beta(1, 1)", "Beta(20, 20)"))
+    done = invoke("compare", tmp_path / "<i>flat.yaml", tmp_path / "fair.yaml", "--out", tmp_path / "out")
+    page = assert_inert((tmp_path / "out" / "compare-_i_flat-fair.html").read_text("utf-8"))
+    assert done.exit_code == 0 and next(line for line in done.stdout.splitlines() if " over " in line) in page.texts
+    plots = cogspec.compare([tmp_path / "out" / name for name in ("<i>flat", "fair")]).plots()
+    exact = np.log10(stats.betabinom(10, 20, 20).pmf(9) * 11)
+    np.testing.assert_allclose(dots(plots["standings"].panels[0], BLUE)[0], [0, exact], atol=0.02)
+    assert [panel.title for panel in plots["shared"].panels] == ["theta"]
+
+
+def test_the_report_on_backends_gives_the_verdict(rate):
+    agreement = compare_fits([rate, replace(rate, record=replace(rate.record, backend="other"))])
+    assert {agreement.verdict, "other", "theta"} <= set(assert_inert(agreement_html(agreement)).texts)
 
 
 def browse(page, folder):

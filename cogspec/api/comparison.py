@@ -23,6 +23,8 @@ from cogspec.passes.prune import gather_evidence
 if TYPE_CHECKING:
     import pandas as pd
 
+    from cogspec.render.plots.figure import Figure
+
 type Candidate = Model | Fit | str | os.PathLike[str]
 """A model, a fit, a spec's file or gallery name, or a results folder."""
 
@@ -51,6 +53,19 @@ class Comparison:
         import pandas as pd
 
         return pd.DataFrame.from_dict(self.as_json()["models"], orient="index")
+
+    def plots(self) -> dict[str, "Figure"]:
+        """The figures that set the models side by side."""
+        from cogspec.render.report.comparison import comparison_figures
+
+        return comparison_figures(self.models)
+
+    def save_report(self, path: str | os.PathLike[str]) -> Path:
+        """Writes one HTML file that needs no other, and no network."""
+        from cogspec.render.report.comparison import comparison_html
+        from cogspec.render.report.page import save_page
+
+        return save_page(Path(path), comparison_html(self.models))
 
     def __repr__(self) -> str:
         from cogspec.render.comparison import describe_comparison

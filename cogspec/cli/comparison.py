@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import cogspec
-from cogspec.cli import options
+from cogspec.cli import options, reporting
 from cogspec.errors import InputError
 
 
@@ -17,18 +17,19 @@ def compare(
     ],
     data: options.DataOption = None,
     backend: options.BackendOption = None,
-    out: Annotated[Path, typer.Option(help="Where fits of several specs are looked for and saved.")] = Path("results"),
+    out: Annotated[Path, typer.Option(help="Where fits are looked for and saved, and the report.")] = Path("results"),
     seed: options.SeedOption = None,
     chains: options.ChainsOption = None,
     draws: options.DrawsOption = None,
     as_json: options.JsonOption = False,
+    report: reporting.ReportOption = True,
 ) -> None:
     """Compare several models of the same data, or one model on every backend."""
     settings: dict[str, Any] = {"seed": seed, "chains": chains, "draws": draws}
     if len(specs) == 1:
         if backend:
             raise InputError("one spec is fitted on every backend", hint="leave out --backend, or add a second spec")
-        is_sound = _compare_backends(specs[0], data, settings, as_json)
+        is_sound = _compare_backends(specs[0], data, settings, as_json, out if report else None)
     else:
         with options.progress_line() as progress:
             found = cogspec.compare(specs, data, results=out, progress=progress, backend=backend, **settings)
@@ -36,12 +37,18 @@ def compare(
             options.print_json(found.as_json())
         else:
             print(found)
+        if report:
+            reporting.write_after_results(lambda: found.save_report(reporting.place(out, found.models)), as_json)
         is_sound = found.is_complete
     raise typer.Exit(0 if is_sound else options.UNTRUSTWORTHY)
 
 
-def _compare_backends(spec: str, data: list[str] | None, settings: dict[str, Any], as_json: bool) -> bool:
+def _compare_backends(
+    spec: str, data: list[str] | None, settings: dict[str, Any], as_json: bool, out: Path | None
+) -> bool:
     from cogspec.analysis.agreement import least_ess
+    from cogspec.render.report.comparison import agreement_html
+    from cogspec.render.report.page import save_page
     from cogspec.render.text import describe_agreement
 
     with options.progress_line() as progress:
@@ -59,6 +66,11 @@ def _compare_backends(spec: str, data: list[str] | None, settings: dict[str, Any
         options.print_json({"agree": agreement.agree, "backends": backends, "differences": differences})
     else:
         print(describe_agreement(agreement))
+    if out:
+        names = [agreement.fits[0].record.name, "backends"]
+        reporting.write_after_results(
+            lambda: save_page(reporting.place(out, names), agreement_html(agreement)), as_json
+        )
     return agreement.agree
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cogspec.analysis.agreement import Agreement, least_ess
 from cogspec.analysis.checking import Checked
@@ -31,6 +32,16 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
         return "  ".join(cells if len(row) == count else [*cells[:-1], row[-1]]).rstrip()
 
     return "\n".join(map(line, rows))
+
+
+class Block(NamedTuple):
+    """A table and the sentences under it, which the terminal and the report both show."""
+
+    rows: Sequence[Sequence[str]]
+    lines: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return "\n".join([table(self.rows), *self.lines]) if self.rows else ""
 
 
 def rounded(value: float, spread: float) -> str:
@@ -113,6 +124,12 @@ def describe_check(checked: Checked) -> str:
 
 
 def describe_agreement(agreement: Agreement) -> str:
+    title = agreement.fits[0].dataset.graph.spec.title
+    return terminal_text("\n\n".join(map(str, [title, *agreement_blocks(agreement), agreement.verdict])))
+
+
+def agreement_blocks(agreement: Agreement) -> tuple[Block, Block]:
+    """The means, and the speeds."""
     fits, names = agreement.fits, [fit.record.backend for fit in agreement.fits]
     worst = {each.name for each in sorted(agreement.differences, key=lambda each: -each.errors)[: 2 * _MOST_ROWS]}
     means = [
@@ -129,11 +146,5 @@ def describe_agreement(agreement: Agreement) -> str:
         ["converged", *("yes" if fit.converged else "no" for fit in fits)],
     ]
     hidden = len(agreement.differences) - len(means)
-    blocks = [
-        fits[0].dataset.graph.spec.title,
-        table([["mean of", *names, "gap in MC errors"], *means])
-        + (f"\nand {hidden} with smaller gaps" if hidden else ""),
-        table([["", *names], *speeds]),
-        agreement.verdict,
-    ]
-    return terminal_text("\n\n".join(blocks))
+    remark = [f"and {hidden} with smaller gaps"] * bool(hidden)
+    return Block([["mean of", *names, "gap in MC errors"], *means], remark), Block([["", *names], *speeds])

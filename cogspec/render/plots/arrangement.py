@@ -13,6 +13,7 @@ from cogspec.model.graph import Node
 from cogspec.render.plots.axes import Axis
 from cogspec.render.plots.levels import MOST_LABELLED
 
+MOST_PANELS = 24
 _MOST_VALUES, _BINS, _MOST_PLACES = 24, 10, 300
 _ROWS_A_PLACE = 5
 
@@ -48,7 +49,10 @@ def arrange(dataset: Dataset, node: Node) -> Arrangement:
             return _along_input(dataset, node, predictor, panels, panel_of)
         return Arrangement(panels, panel_of, "values")
     plate = max(node.plates, key=lambda name: _fitness(dataset, node, name))
-    return _along_plate(dataset, node, plate, *panels_of(closure - {plate}))
+    others = [name for name in domain.coordinates if name != plate]
+    while len(others) > 1 and dataset.layout.domain(others).size > MOST_PANELS:
+        others.pop()
+    return _along_plate(dataset, node, plate, *panels_of(set(others)))
 
 
 def axis_title(node: Node) -> str:
@@ -121,6 +125,9 @@ def _along_plate(dataset: Dataset, node: Node, plate: str, panels: Domain, panel
     numbers = np.empty(count)
     numbers[levels.codes] = np.arange(1, count + 1)[levels.codes] if np.isnan(levels.numbers).any() else levels.numbers
     run = -(-count // _MOST_PLACES)
+    if all(draw.family.name == "Bernoulli" for draw in node.draws):
+        # The interval of one yes or no is nearly always both.
+        run = max(run, 2 * _ROWS_A_PLACE * count * np.unique(panel_of).size // codes.size)
     places = np.bincount(np.arange(count) // run, numbers) / np.bincount(np.arange(count) // run)
     remark = f"Each point is the mean of {run} successive levels of {plate}." * (run > 1)
     return Arrangement(panels, panel_of, "means", codes // run, places, Axis.around(places, title=plate), remark)

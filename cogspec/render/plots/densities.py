@@ -35,7 +35,17 @@ def on_scale(draws: Array, is_log: bool) -> Array:
 
 
 def smoothed(draws: Array, low: float, high: float) -> tuple[Array, Array]:
-    """A kernel estimate that is reflected at the window's ends, which are often the prior's bounds."""
+    """A kernel estimate that is reflected at the draws' ends and zero beyond them, since those are often bounds."""
+    present = draws[~np.isnan(draws)]
+    first, last = max(low, present.min(initial=high)), min(high, present.max(initial=low))
+    if last - first < (high - low) / 20:
+        return _reflected(draws, low, high)
+    x, heights = _reflected(draws, first, last)
+    before, after = [low, first] * bool(first > low), [last, high] * bool(last < high)
+    return np.r_[before, x, after], np.r_[np.zeros(len(before)), heights, np.zeros(len(after))]
+
+
+def _reflected(draws: Array, low: float, high: float) -> tuple[Array, Array]:
     counts, edges = np.histogram(inside := draws[(draws >= low) & (draws <= high)], _BINS, (low, high))
     step = edges[1] - edges[0]
     spread = min(inside.std(), np.ptp(np.quantile(inside, [0.25, 0.75])) / 1.34) if inside.size > 1 else 0
@@ -46,7 +56,7 @@ def smoothed(draws: Array, low: float, high: float) -> tuple[Array, Array]:
     return np.r_[low, edges[1:] - step / 2, high], np.r_[heights[0], heights, heights[-1]]
 
 
-def _window(prior: Array, posterior: Array, marked: float | None) -> tuple[float, float]:
+def window(prior: Array, posterior: Array, marked: float | None) -> tuple[float, float]:
     """The posterior with room round it, or the whole prior if that leaves the posterior legible."""
     every = np.concatenate([prior, posterior])
     every = every[np.abs(every) < LARGEST]
@@ -71,7 +81,7 @@ def density_panel(
     prior, posterior = on_scale(np.maximum(prior, 0) if is_log else prior, is_log), on_scale(posterior, is_log)
     if not (finite := posterior[np.abs(posterior) < LARGEST]).size:
         return Panel(title, Axis(0, 1, "no finite draws", []), Axis(0, 1, labels=[]), *size)
-    low, high = _window(prior, finite, mark.value if mark else None)
+    low, high = window(prior, finite, mark.value if mark else None)
     (x, before), (_, after) = smoothed(prior, low, high), smoothed(posterior, low, high)
     top = 1.06 * max(after.max(), min(before.max(), 2.5 * after.max()), mark.height if mark else 0)
     margin = (0.025 if mark else 0.015) * (high - low)

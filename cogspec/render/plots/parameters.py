@@ -58,7 +58,7 @@ def _elements(results: Results, node: Node) -> list[Element]:
     ]
 
 
-def _leading(results: Results, nodes: list[Node], most: int) -> list[Element]:
+def leading_elements(results: Results, nodes: list[Node], most: int) -> list[Element]:
     """Whole nodes, the smallest first, until there are enough; then in the order of the model."""
     chosen, count = set(), 0
     for node in sorted(nodes, key=lambda node: (results.dataset.domain(node.name).size, not node.dist)):
@@ -86,7 +86,7 @@ def _prior_draws(results: Results, names: set[str]) -> dict[str, Array]:
 def prior_and_posterior(results: Results) -> Iterator[Figure]:
     nodes = [node for node in parameter_nodes(results) if not node.level_of and not is_membership(node)]
     nodes = [node for node in nodes if node.dist or results.dataset.domain(node.name).size <= _MOST_COMPUTED]
-    if not (elements := _leading(results, nodes, _MOST_DENSITIES)):
+    if not (elements := leading_elements(results, nodes, _MOST_DENSITIES)):
         return
     priors, panels = _prior_draws(results, {element.node.name for element in elements}), []
     size = (194, 96) if len(elements) > 3 else (260, 150)
@@ -117,7 +117,7 @@ def joint_posteriors(results: Results) -> Iterator[Figure]:
     nodes = [node for node in parameter_nodes(results) if node.dist and not is_membership(node)]
     nodes = [node for node in nodes if node.name in results.groups["posterior"].nodes]
     sizes = {node.name: results.dataset.domain(node.name).size for node in nodes}
-    elements = _leading(results, [node for node in nodes if sizes[node.name] <= 3], 12)
+    elements = leading_elements(results, [node for node in nodes if sizes[node.name] <= 3], 12)
     if len(elements := [element for element in elements if np.ptp(element.draws) > 0]) > 1:
         ranks = np.asarray(np.corrcoef([np.argsort(np.argsort(element.draws)) for element in elements]))
         pairs = sorted(combinations(range(len(elements)), 2), key=lambda pair: -abs(ranks[pair]))

@@ -10,14 +10,14 @@ from cogspec.data.dataset import Dataset
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Node
 from cogspec.passes.prune import gather_evidence
-from cogspec.render.plots.arrangement import Arrangement, arrange, axis_title
+from cogspec.render.plots.arrangement import MOST_PANELS, Arrangement, arrange, axis_title
 from cogspec.render.plots.axes import Axis
 from cogspec.render.plots.figure import Figure
 from cogspec.render.plots.levels import evenly
 from cogspec.render.plots.panel import BLUE, GREY
 from cogspec.render.plots.predictive_panels import Series, predictive_panels
 
-_MOST_PANELS, _MOST_BARS = 12, 25
+_SAMPLED_PANELS, _MOST_BARS = 11, 25
 _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
@@ -48,12 +48,12 @@ def _chosen_panels(plan: Arrangement, data: Array) -> tuple[list[tuple[str, Arra
             f"{where} {label}" if len(plan.panels.coordinates) == 1 and not label.startswith(where) else label
         ), cells[index]
 
-    if present.size <= 2 * _MOST_PANELS:
+    if present.size <= MOST_PANELS:
         return list(map(panel, range(present.size))), ""
     is_seen = ~np.isnan(data[order])
     counts = np.add.reduceat(is_seen, starts)
     means = np.add.reduceat(np.where(is_seen, data[order], 0), starts) / np.maximum(counts, 1)
-    ranked = np.argsort(np.where(counts > 0, means, np.inf), kind="stable")[evenly(present.size, _MOST_PANELS - 1)]
+    ranked = np.argsort(np.where(counts > 0, means, np.inf), kind="stable")[evenly(present.size, _SAMPLED_PANELS)]
     choice = f"The first panel pools all {present.size:,}; the rest are spread from the lowest data to the highest."
     return [(f"all {present.size:,} pooled", order), *map(panel, ranked)], choice
 

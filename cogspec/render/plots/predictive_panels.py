@@ -51,7 +51,9 @@ def predictive_panels(series: list[Series], colour: str, is_shared: bool) -> tup
         legend = f"The area of each {'square' if span < _MOST_SQUARES else 'bar'} is proportional to its probability."
         return panels, [data, Key("prediction", colour, "box", 0.6)], legend
     keys = [data, Key("50% interval", colour, "box", 0.65), Key("95% interval", colour, "box", 0.25)]
-    return panels, keys, "The intervals are for new data of the same size as those observed."
+    is_cut = any(((own < p.y.low) | (own > p.y.high)).any() for own, p in zip(found, panels, strict=True))
+    legend = "The intervals are for new data like those observed"
+    return panels, keys, legend + (", and some run far beyond the axis." if is_cut else ".")
 
 
 def _is_lopsided(series: Series, bounds: Array) -> bool:

@@ -42,7 +42,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 def page(title: str, opening: Iterable[str], sections: Mapping[str, Sequence[str]]) -> str:
     """Sections with nothing in them are left out."""
-    filled = {re.sub(r"\W+", "-", name.lower()): (name, parts) for name, parts in sections.items() if any(parts)}
+    filled = {f"part-{number}": item for number, item in enumerate(sections.items(), start=1) if any(item[1])}
     links = "".join(f'<a href="#{key}">{xml_text(name)}</a>' for key, (name, _) in filled.items())
     lines = [
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
@@ -97,13 +97,18 @@ def save_page(path: Path, html: str) -> Path:
     return replace_file(path, html)
 
 
+def file_stem(name: str) -> str:
+    """Safe on any file system."""
+    return re.sub(r"[^\w-]+", "_", name).encode()[:200].decode(errors="ignore")
+
+
 def save_pictures(pictures: Iterable[tuple[str, str]], folder: Path) -> list[Path]:
-    """Each SVG under its name, made safe for any file system, and numbered if two would be the same."""
+    """Each SVG under its name, numbered if two would be the same."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     paths, taken = [], set[str]()
     for name, svg in pictures:
-        safe = re.sub(r"[^\w-]+", "_", name)[:60]
+        safe = file_stem(name)
         choices = (safe if number == 1 else f"{safe}-{number}" for number in count(1))
         stem = next(choice for choice in choices if choice.casefold() not in taken)
         taken.add(stem.casefold())
