@@ -61,6 +61,7 @@ def shared_posteriors(fits: Mapping[str, Results]) -> Iterator[Figure]:
             panel.band(x, 0, heights, colours[name], 0.12)
             panel.line(x, heights, colours[name])
     if panels:
+        drawn = {name for element in shared[:_MOST_PANELS] for name in found[element]}
         caption = "Parameters are matched by name, and need not mean the same in different models."
-        keys = [Key(name, colour, "line") for name, colour in colours.items()]
+        keys = [Key(name, colour, "line") for name, colour in colours.items() if name in drawn]
         yield Figure("shared", "Posteriors side by side", caption, panels, keys)

@@ -38,6 +38,8 @@ def smoothed(draws: Array, low: float, high: float) -> tuple[Array, Array]:
     """A kernel estimate that is reflected at the draws' ends and zero beyond them, since those are often bounds."""
     present = draws[~np.isnan(draws)]
     first, last = max(low, present.min(initial=high)), min(high, present.max(initial=low))
+    slack = (high - low) / 100
+    first, last = low if first < low + slack else first, high if last > high - slack else last
     if last - first < (high - low) / 20:
         return _reflected(draws, low, high)
     x, heights = _reflected(draws, first, last)
@@ -82,7 +84,7 @@ def density_panel(
     if not (finite := posterior[np.abs(posterior) < LARGEST]).size:
         return Panel(title, Axis(0, 1, "no finite draws", []), Axis(0, 1, labels=[]), *size)
     low, high = window(prior, finite, mark.value if mark else None)
-    (x, before), (_, after) = smoothed(prior, low, high), smoothed(posterior, low, high)
+    (prior_x, before), (x, after) = smoothed(prior, low, high), smoothed(posterior, low, high)
     top = 1.06 * max(after.max(), min(before.max(), 2.5 * after.max()), mark.height if mark else 0)
     margin = (0.025 if mark else 0.015) * (high - low)
     across = Axis(low - margin, high + margin, mark.title if mark else "log scale" * is_log, is_log=is_log)
@@ -90,7 +92,7 @@ def density_panel(
     panel.band(x, 0, after, BLUE, 0.3)
     panel.line(x, after, BLUE)
     if prior.size:
-        panel.line(x, before, GREY, dash="4 2")
+        panel.line(prior_x, before, GREY, dash="4 2")
     return panel
 
 

@@ -92,7 +92,7 @@ def _x_ticks(panel: Panel) -> tuple[list[tuple[float, str]], bool]:
         return ticks, False
     ticks = panel.x.ticks(int(panel.width / 16))
     halves = [_widest([tick]) / 2 for tick in ticks]
-    return ticks, len(ticks) * (max(map(sum, pairwise(halves)), default=0) + 1) > panel.width
+    return ticks, len(ticks) * (max(map(sum, pairwise(halves)), default=0) + 3) > panel.width
 
 
 def _left_margin(panel: Panel) -> float:
