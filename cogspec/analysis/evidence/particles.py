@@ -1,7 +1,7 @@
 """Draws from a density that no chain has visited, such as a slice or a far tail of the posterior.
 
 It needs no gradient and no compile step. Particles are drawn from a proposal, tempered towards the density and moved
-by preconditioned Crank-Nicolson steps; the proposal is then fitted to them, and the round repeats.
+by Metropolis steps; the proposal is then fitted to them, and the round repeats.
 """
 
 import math
@@ -17,15 +17,22 @@ from cogspec.ir.primitives import Array
 type Restricted = Callable[[Array], tuple[Array, Array]]
 """Log densities, and how far each point is from the allowed region: 0 inside it."""
 
+FEW_COORDINATES = 15
+"""In more, particles from a cold start settle so slowly that a bridge from them understates its error."""
+NOWHERE = "no parameter values were found under which it holds and the data are possible"
+
 _COUNT, _SCOUTS = 2000, 400
-_WIDE = 2.0
+_SCOUTED_WIDTH = 2.0
 _KEPT = 0.15
 """The share of particles nearest to the region that each round keeps, until it is reached."""
-_MOST_ROUNDS, _MOST_STAGES, _MOST_MOVES = 150, 60, 150
+_MOST_ROUNDS, _MOST_STAGES, _MOST_MOVES, _MOST_RESTS = 150, 60, 150, 12
 _FORGOTTEN = 0.1
 """Particles count as draws once their correlation with where they were resampled is this low."""
-MISSED = "the chains missed a mode of the posterior, so the whole fit is in doubt; try another seed"
-NOWHERE = "no parameter values were found under which it holds and the data are possible"
+
+
+class MissedMode(Unknown):
+    def __init__(self) -> None:
+        super().__init__("the chains missed a mode of the posterior, so the whole fit is in doubt; try another seed")
 
 
 def confined(target: Restricted, slack: float = 0.0) -> Density:
@@ -40,7 +47,7 @@ def settle(target: Restricted, start: Array, rng: np.random.Generator) -> tuple[
     """A proposal for the target, and draws of the target that it was not fitted to, (coordinates, 1, count)."""
     points, stages = start, math.inf
     for _ in range(_MOST_ROUNDS):
-        swarm = _Swarm(target, fit_proposal(points), rng)
+        swarm = _Swarm(target, fit_proposal(_widened(points)), rng)
         slack = swarm.scatter()
         before, stages = stages, swarm.temper()
         points = swarm.points
@@ -50,8 +57,26 @@ def settle(target: Restricted, start: Array, rng: np.random.Generator) -> tuple[
             break
     else:
         raise Unknown("it lies too far in a tail to be reached")
-    swarm.move(1.0, 0.3, 30)
-    return polish(target, swarm.points, rng)
+    for _ in range(_MOST_RESTS):
+        before_rest = swarm.points.copy()
+        swarm.move(1.0, 0.2, 20)
+        if not _has_drifted(before_rest, swarm.points):
+            return polish(target, swarm.points, rng)
+        swarm = _Swarm(target, fit_proposal(_widened(points := swarm.points)), rng)
+        swarm.adopt(points)
+    raise Unknown("the model that it leaves is too irregular to sample")
+
+
+def _widened(points: Array) -> Array:
+    """A proposal that is too narrow gives particles that are too narrow, and each round would make that worse."""
+    middle = points.mean(axis=1, keepdims=True)
+    return middle + (points - middle) * (1 + min(0.5, 1 / len(points)))
+
+
+def _has_drifted(before: Array, after: Array) -> bool:
+    spread = after.std(axis=1)
+    shift, growth = (after.mean(axis=1) - before.mean(axis=1)) / spread, before.std(axis=1) / spread - 1
+    return bool(np.mean(shift**2 + 2 * growth**2) > 0.01)
 
 
 def polish(target: Restricted, near: Array, rng: np.random.Generator) -> tuple[Proposal, Array]:
@@ -69,34 +94,34 @@ def polish(target: Restricted, near: Array, rng: np.random.Generator) -> tuple[P
 
 def finds_other_mode(density: Density, draws: Array, proposal: Proposal, rng: np.random.Generator) -> bool:
     """Whether particles from a wide start end up as high as the draws, where the draws' proposal never goes."""
-    points = _WIDE * rng.standard_normal((len(draws), _SCOUTS))
+    points = _SCOUTED_WIDTH * rng.standard_normal((len(draws), _SCOUTS))
+    swarm = _Swarm(lambda x: (density(x), np.zeros(x.shape[1])), fit_proposal(points), rng, _SCOUTS)
     try:
-        for _ in range(2):
-            swarm = _Swarm(lambda x: (density(x), np.zeros(x.shape[1])), fit_proposal(points), rng, _SCOUTS)
-            swarm.scatter()
-            swarm.temper(moves=3)
-            points = swarm.points
+        swarm.scatter()
     except Unknown:
         return False
-    usual, heights = density(draws), density(points)
-    excess = heights - proposal.to_noise(points)[1] - (usual - proposal.to_noise(draws)[1]).max()
+    swarm.temper(moves=2)
+    usual, heights = density(draws), density(swarm.points)
+    excess = heights - proposal.to_noise(swarm.points)[1] - (usual - proposal.to_noise(draws)[1]).max()
     return bool(((heights > np.quantile(usual, 0.1)) & (excess > 8)).mean() > 0.05)
 
 
 class _Swarm:
+    """Its density at a power is the proposal's times the ratio of the target's to it, raised to that power."""
+
     def __init__(self, target: Restricted, proposal: Proposal, rng: np.random.Generator, count: int = _COUNT) -> None:
         self.target, self.density, self.proposal, self.rng = target, confined(target), proposal, rng
         self.count, self.stride = count, 1.0
 
     def adopt(self, points: Array) -> None:
-        self.noise, heights = self.proposal.to_noise(points)
-        self.points, self.ratios = points.copy(), self.density(points) - heights
+        self.noise, self.bases = self.proposal.to_noise(points)
+        self.points, self.ratios = points.copy(), self.density(points) - self.bases
 
     def scatter(self) -> float:
         """Draws from the proposal, and returns how much the region had to be widened to hold enough of them."""
         for widening in (1, 2, 4, 8):
             self.noise = widening * self.rng.standard_normal((self.proposal.size, self.count))
-            self.points, own = self.proposal.from_noise(self.noise)
+            self.points, self.bases = self.proposal.from_noise(self.noise)
             heights, distances = self.target(self.points)
             if (possible := np.isfinite(heights + distances)).any():
                 near = distances[possible]
@@ -104,7 +129,7 @@ class _Swarm:
                 # Where the distance is flat, as for a count, only the points beyond the plateau make progress.
                 slack = float(near[near < slack].max(initial=near.min())) if (near == slack).mean() > _KEPT else slack
                 self.density = confined(self.target, slack)
-                self.ratios = np.where(possible & (distances <= slack), heights - own, -np.inf)
+                self.ratios = np.where(possible & (distances <= slack), heights - self.bases, -np.inf)
                 return slack
         raise Unknown(NOWHERE)
 
@@ -112,36 +137,54 @@ class _Swarm:
         """Returns the number of stages that it took."""
         power = 0.0
         for stage in range(1, _MOST_STAGES):
-            step, alive = 1 - power, np.isfinite(self.ratios).sum()
-            while (weights := np.exp(step * (self.ratios - self.ratios.max()))).sum() ** 2 < 0.3 * alive * (
-                weights @ weights
-            ):
+            step, least = 1 - power, 0.3 * np.isfinite(self.ratios).sum()
+            while (weights := np.exp(step * (self.ratios - self.ratios.max()))).sum() ** 2 < least * weights @ weights:
                 step *= 0.7
             # In order, so that copies stay together and their likeness shows as autocorrelation.
             marks = (np.arange(self.count) + self.rng.random()) / self.count
             running = np.cumsum(weights)
             chosen = np.searchsorted(running / running[-1], marks)
-            self.noise, self.points, self.ratios = self.noise[:, chosen], self.points[:, chosen], self.ratios[chosen]
+            self.noise, self.points, self.bases, self.ratios = (own[..., chosen] for own in self._state)
             power += step
-            self.move(power, 0.6, moves)
+            self.move(power, 0.5, moves)
             if power > 1 - 1e-12:
                 return stage
         return _MOST_STAGES
 
+    @property
+    def _state(self) -> tuple[Array, Array, Array, Array]:
+        return self.noise, self.points, self.bases, self.ratios
+
     def move(self, power: float, likeness: float, most: int = _MOST_MOVES) -> bool:
         """Metropolis steps, until the correlation with the start is down to `likeness`. False if it never is."""
-        origin = self.noise - self.noise.mean(axis=1, keepdims=True)
-        origin = origin.clip(-3, 3)
+        origin = (self.noise - self.noise.mean(axis=1, keepdims=True)).clip(-3, 3)
         spread = (origin**2).sum() + 1e-300
         for _ in range(most):
-            fresh = self.rng.standard_normal(self.noise.shape)
-            noise = math.sqrt(1 - self.stride**2) * self.noise + self.stride * fresh
-            points, heights = self.proposal.from_noise(noise)
-            ratios = self.density(points) - heights
-            taken = power * (ratios - self.ratios) > -self.rng.standard_exponential(ratios.size)
-            for own, new in ((self.noise, noise), (self.points, points), (self.ratios, ratios)):
-                np.copyto(own, new, where=taken)
-            self.stride = min(1.0, self.stride * math.exp(2 * (taken.mean() - 0.3)))
-            if taken.any() and (origin * self.noise.clip(-3, 3)).sum() < likeness * spread:
+            share = self._follow_proposal(power)
+            self.stride = min(1.0, self.stride * math.exp(2 * (share - 0.3)))
+            if self.proposal.size <= FEW_COORDINATES:
+                self._follow_each_other(power)
+            if share and (origin * self.noise.clip(-3, 3)).sum() < likeness * spread:
                 return True
         return False
+
+    def _follow_proposal(self, power: float) -> float:
+        """Preconditioned Crank-Nicolson steps, which do not mind many coordinates."""
+        noise = math.sqrt(1 - self.stride**2) * self.noise + self.stride * self.rng.standard_normal(self.noise.shape)
+        return self._accept(noise, *self.proposal.from_noise(noise), power, is_symmetric=False)
+
+    def _follow_each_other(self, power: float) -> None:
+        """Steps along the difference of two particles, which reach where the proposal's tails do not."""
+        size, count = self.points.shape
+        first, second = self.points[:, self.rng.integers(count, size=(2, count))].swapaxes(0, 1)
+        points = self.points + (first - second) * self.rng.uniform(0.3, 2, count) / math.sqrt(size)
+        noise, bases = self.proposal.to_noise(points)
+        self._accept(noise, points, bases, power, is_symmetric=True)
+
+    def _accept(self, noise: Array, points: Array, bases: Array, power: float, is_symmetric: bool) -> float:
+        ratios = self.density(points) - bases
+        gain = power * (ratios - self.ratios) + (bases - self.bases if is_symmetric else 0)
+        taken = gain > -self.rng.standard_exponential(ratios.size)
+        for own, new in zip(self._state, (noise, points, bases, ratios), strict=True):
+            np.copyto(own, new, where=taken)
+        return float(taken.mean())

@@ -10,7 +10,7 @@ from cogspec.analysis.evidence.bridge import bridge
 from cogspec.analysis.evidence.claims import Claim, distance_from, margin_of
 from cogspec.analysis.evidence.curves import Curves
 from cogspec.analysis.evidence.estimate import AIM, Estimate, Unknown, effective_size, mean_of, tail_shape
-from cogspec.analysis.evidence.particles import MISSED, NOWHERE, confined, polish, settle
+from cogspec.analysis.evidence.particles import FEW_COORDINATES, NOWHERE, MissedMode, confined, polish, settle
 from cogspec.analysis.evidence.slices import Equation, Slice
 from cogspec.analysis.evidence.space import Block, Space
 from cogspec.data.dataset import Dataset, Observations
@@ -31,10 +31,8 @@ type Puller = Callable[[Space, Op], Array]
 
 GOOD_ENOUGH = 1.6 * AIM
 
-_FEW_COORDINATES = 8
-"""Up to here, a bridge is both cheaper and more precise than conditioning on curves."""
-_MOST_FOR_PARTICLES = 15
-"""Coordinates. In more, particles from a cold start settle so slowly that their error is understated."""
+_TOO_FEW_FOR_CURVES = 8
+"""Coordinates. Up to here, a bridge is both cheaper and more precise than conditioning on curves."""
 _PULL = 0.2
 """How close the sampler is pulled to a claim, in standard deviations of the posterior."""
 _LIGHT_TAIL = 0.45
@@ -69,9 +67,10 @@ def most_precise(attempts: Iterable[Attempt]) -> Estimate:
         try:
             if all(each.error > worth_it_above for each in found):
                 found.append(estimator())
+        except MissedMode:
+            raise
         except Unknown as error:
-            if str(failure := error) == MISSED:
-                raise
+            failure = error
     if not found:
         raise failure
     best = min(found, key=lambda each: each.error)
@@ -111,7 +110,7 @@ class Share:
         self.slice = Slice.through(equations, self.block.points) if equations else None
 
     def attempts(self, good_enough: float, may_bridge: bool, pull: Puller | None) -> Iterator[Attempt]:
-        is_large, is_plain = self.block.size > _FEW_COORDINATES or not may_bridge, self.narrowed is self.block
+        is_large, is_plain = self.block.size > _TOO_FEW_FOR_CURVES or not may_bridge, self.narrowed is self.block
         if self.slice is None:
             yield self.by_counting, 0
             if is_large and is_plain:
@@ -123,7 +122,7 @@ class Share:
             yield self.ordinate_on_curves, 0
         if not (may_bridge and self.block.size):
             return
-        if self.block.size <= _MOST_FOR_PARTICLES:
+        if self.block.size <= FEW_COORDINATES:
             yield self.by_bridge, GOOD_ENOUGH
             return
         if pull and is_plain and not self.block.space.compiled.program.held:
@@ -213,7 +212,7 @@ class Share:
         drift = self.slice.drift(self._inside, draws[:, 0]) if self.slice else 0.0
         found = replace(part, drift=drift) - whole
         if found.log - 4 * found.error > self._most_credible() and drift < 0.01:
-            raise Unknown(MISSED)
+            raise MissedMode
         return found
 
     def _most_credible(self) -> float:

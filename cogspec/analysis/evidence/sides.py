@@ -10,7 +10,7 @@ import numpy as np
 from cogspec.analysis.evidence import claims, source
 from cogspec.analysis.evidence.claims import Claim, Equality, Place
 from cogspec.analysis.evidence.estimate import Estimate, Unknown
-from cogspec.analysis.evidence.particles import MISSED
+from cogspec.analysis.evidence.particles import MissedMode
 from cogspec.analysis.evidence.posterior import (
     GOOD_ENOUGH,
     Attempt,
@@ -98,9 +98,9 @@ class Sides:
         ]
         try:
             return most_precise(attempts if self._is_thorough else attempts[:1])
-        except Unknown as failure:
-            if str(failure) == MISSED:
-                raise
+        except MissedMode:
+            raise
+        except Unknown:
             return upper_bound(holds)
 
     def _attempts(self, claim: Claim, space: Space, recipe: Recipe, may_bridge: bool = True) -> Iterator[Attempt]:

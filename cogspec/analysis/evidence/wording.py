@@ -12,7 +12,8 @@ def ratio_text(log: float, error: float = 0.0) -> str:
     """With no more digits than the error allows."""
     digits = 3 if error < 0.02 else 2 if error < 0.2 else 1
     if abs(log) < math.log(99_000):
-        return f"{float(f'{math.exp(log):.{digits}g}'):,.{max(0, digits - 1 - math.floor(log / math.log(10)))}f}"
+        value = float(f"{math.exp(log):.{digits}g}")
+        return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
     exponent = math.floor(log / math.log(10))
     mantissa, _, carry = f"{math.exp(log - exponent * math.log(10)):.{digits - 1}e}".partition("e")
     return f"{mantissa}e{exponent + int(carry)}"
