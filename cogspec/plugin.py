@@ -1,8 +1,9 @@
 """Everything that a backend may import. docs/backends.md describes the contract."""
 
+from cogspec.errors import InputError
 from cogspec.inference.adaptation import Metric, StepSize
 from cogspec.inference.backend import Backend, Chains, Density, Engine, Setup, Trace
-from cogspec.inference.cache import cache_folder, load_cached, store_cached
+from cogspec.inference.cache import cache_folder, load_cached, store_cached, trim_cache
 from cogspec.inference.windows import MOST_DEPTH, MOST_TRANSITIONS, Chain, Request, WindowedChains
 from cogspec.ir.primitives import Array
 from cogspec.ir.printer import Printed, print_function
@@ -15,6 +16,7 @@ __all__ = [
     "Chains",
     "Density",
     "Engine",
+    "InputError",
     "MOST_DEPTH",
     "MOST_TRANSITIONS",
     "Metric",
@@ -30,4 +32,5 @@ __all__ = [
     "load_cached",
     "print_function",
     "store_cached",
+    "trim_cache",
 ]

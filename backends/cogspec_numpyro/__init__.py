@@ -6,10 +6,10 @@ from cogspec.plugin import Engine, Program, Tuning
 class NumPyroBackend:
     libraries = ("numpyro", "jax", "jaxlib")
 
-    def compile(self, program: Program) -> Engine:
+    def compile(self, program: Program, device: str = "cpu") -> Engine:
         from cogspec_numpyro.engine import NumPyroEngine
 
-        return NumPyroEngine(program)
+        return NumPyroEngine(program, device)
 
     def native_model(self, program: Program, tuning: Tuning) -> object:
         from cogspec_numpyro.model import native_model

@@ -1,9 +1,14 @@
 """Compiles a JAX function, or loads it from the cache without tracing it."""
 
 import inspect
+import os
 import pickle
 import platform
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,24 +18,44 @@ import numpy as np
 from jax.experimental import serialize_executable
 from numpy._core._multiarray_umath import __cpu_features__
 
-from cogspec.plugin import Metric, load_cached, store_cached
+from cogspec.plugin import InputError, Metric, load_cached, store_cached
+
+_OPTIONS = {"xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE"}
 
 
-def compiled(function: Callable[..., Any], identity: str, *example: Any) -> Callable[..., Any]:
+def find_device(kind: str) -> Any:
+    try:
+        return jax.devices(kind)[0]
+    except RuntimeError:
+        hint = "JAX needs its CUDA build for one: pip install 'jax[cuda13]'"
+        raise InputError(f"JAX finds no {kind.upper()} on this machine", hint=hint) from None
+
+
+def compiled(function: Callable[..., Any], identity: str, device: Any, *example: Any) -> Callable[..., Any]:
     """`identity` must tell this function from any other that takes such arguments."""
-    own_code = [
-        path.read_text("utf-8") for path in (*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(Metric)))
-    ]
+    own_files = (*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(Metric)))
     shapes = [(np.shape(leaf), str(leaf.dtype)) for leaf in jax.tree.leaves(example)]
-    machine = platform.machine(), platform.system(), platform.python_version(), __cpu_features__, jax.default_backend()
-    key = repr((identity, shapes, own_code, machine, jax.__version__, version("jaxlib"), version("numpyro")))
+    machine = platform.machine(), platform.system(), platform.python_version(), __cpu_features__, device.device_kind
+    versions = jax.__version__, version("jaxlib"), version("numpyro"), os.environ.get("XLA_FLAGS")
+    key = repr((identity, shapes, [path.read_bytes() for path in own_files], machine, versions))
     if content := load_cached("numpyro", key):
-        try:
-            return serialize_executable.deserialize_and_load(
-                *pickle.loads(content), execution_devices=jax.devices()[:1]
-            )
-        except jax.errors.JaxRuntimeError:
-            pass  # built for a processor that differs in a way that the key missed
-    executable = jax.jit(function).lower(*example).compile()
+        # A processor can differ in a way that the key missed.
+        with suppress(jax.errors.JaxRuntimeError):
+            return serialize_executable.deserialize_and_load(*pickle.loads(content), device.client, [device])
+    executable = _interruptibly(partial(jax.jit(function).lower(*example).compile, _OPTIONS))
     store_cached("numpyro", key, pickle.dumps(serialize_executable.serialize(executable)))
     return executable
+
+
+def _interruptibly(work: Callable[[], Any]) -> Any:
+    """Python hears Ctrl-C only between calls into XLA, and a compile is one long call."""
+    outcome: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

@@ -4,31 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cogspec.errors import InputError, Problem
+from cogspec.errors import Problem
 from cogspec.inference.completion import Cells, Completer
-from cogspec.ir import shapes
-from cogspec.ir.evaluate import Evaluator
-from cogspec.ir.functions import where
 from cogspec.ir.primitives import Array
 from cogspec.model import terms
-from cogspec.model.distributions import BUILT_IN
-from cogspec.model.distributions.family import Family
-from cogspec.model.distributions.integration import integrated_log_mass, log_terms_from
 from cogspec.model.graph import Graph, Node
-from cogspec.passes import densities
 from cogspec.passes.compiler import Compiled
-from cogspec.passes.lowering import Lowerer
-from cogspec.passes.parts import Part
 
 _DRAWS = 400
 _NUMBERS = 400_000
 _FEWEST_DRAWS = 4
 _TIME_FAMILIES = ("ShiftedWald", "ExGaussian", "LogNormal", "Weibull", "Gamma", "Exponential", "Normal")
-_COUNT_TERMS = 20_000
-_TOLERANCE = 0.03
 
 
-def _prior_draws(compiled: Compiled, prior: Completer, most: int) -> dict[str, Cells]:
+def prior_draws(compiled: Compiled, prior: Completer, most: int) -> dict[str, Cells]:
     wanted = {node.name: np.arange(prior.size(node.name)) for node in compiled.dataset.graph.stochastic}
     count = int(np.clip(_NUMBERS // max(1, sum(cells.size for cells in wanted.values())), _FEWEST_DRAWS, most))
     return prior.complete({}, count, wanted, np.random.default_rng(0))
@@ -36,7 +25,7 @@ def _prior_draws(compiled: Compiled, prior: Completer, most: int) -> dict[str, C
 
 def advise(compiled: Compiled, prior: Completer) -> list[Problem]:
     graph, known = compiled.dataset.graph, compiled.pruned.evidence.known
-    draws = {name: cells.values for name, cells in _prior_draws(compiled, prior, _DRAWS).items()}
+    draws = {name: cells.values for name, cells in prior_draws(compiled, prior, _DRAWS).items()}
     found = list(_unused(graph))
     for node in graph.stochastic:
         found += _invalid_mass(compiled, node, draws)
@@ -77,48 +66,13 @@ def _invalid_mass(compiled: Compiled, node: Node, draws: dict[str, Array]) -> It
 
 def _wrong_units(node: Node, values: Array, predicted: Array) -> Iterator[Problem]:
     values, predicted = values[np.isfinite(values)], predicted[np.isfinite(predicted)]
-    if values.size and predicted.size and values.min() > 0 and 100 <= (typical := np.median(values)) <= 20_000:
-        if np.quantile(np.abs(predicted), 0.75) < typical / 30:
-            yield Problem(
-                f"its values, around {typical:.0f}, look like milliseconds, but the priors expect about "
-                f"{np.median(np.abs(predicted)):.2g}, as in seconds",
-                node.position,
-                node.name,
-                "divide the column by 1000 under observed:, or rescale the priors",
-            )
-
-
-def verify_distributions(compiled: Compiled, prior: Completer) -> None:
-    """Refuses a user's distribution that does not integrate to 1: its likelihood would be silently wrong."""
-    dataset = compiled.dataset
-    own = [
-        (part, draw)
-        for part in compiled.pruned.densities
-        for draw in terms.draws_of(part.dist)
-        if draw.family.name not in BUILT_IN
-    ]
-    draws = {name: cells.values for name, cells in _prior_draws(compiled, prior, 20).items()} if own else {}
-    lowerer = Lowerer(dataset, compiled.pruned.evidence.placeholders, {}, allow_missing=True)
-    for part, draw in own:
-        masses = _masses(lowerer, part.only(np.unique(np.linspace(0, part.count - 1, 5).astype(int))), draw, draws)
-        masses = masses[np.isfinite(masses) & (masses > 0)]
-        # Most, not all: at the extremes of a vague prior the quadrature itself can fail.
-        if (is_off := np.abs(masses - 1) > _TOLERANCE).sum() > masses.size / 2:
-            raise InputError(
-                f"{draw.family.name} integrates to {np.median(masses[is_off]):.3g} and not to 1, at arguments drawn from the prior",
-                dataset.graph.spec.places.value("distributions", draw.family.name, "logpdf"),
-                hint="logpdf must include its normalising constant, and support must cover exactly the possible values",
-            )
-
-
-def _masses(lowerer: Lowerer, part: Part, draw: terms.Draw, draws: dict[str, Array]) -> Array:
-    family, p = draw.family, densities.scalar_at(lowerer, part.node, draw, part.frame(lowerer)).p
-    assert isinstance(family, Family)
-    count, (lower, upper) = draws[part.node.name].shape[1], family.support(p)
-    if not family.discrete:
-        return np.exp(Evaluator([integrated_log_mass(family, p, (None, None))])(draws, count)[0]).ravel()
-    if lower is None:
-        return np.zeros(0)
-    each = log_terms_from(family, p, lower, upper, _COUNT_TERMS)
-    (log_terms,) = Evaluator([where(each < np.inf, shapes.broadcast(each, each.shape), -np.inf)])(draws, count)
-    return np.exp(log_terms).sum(axis=0)[log_terms[-1] < -20]
+    if not (values.size and predicted.size and values.min() > 0):
+        return
+    if 100 <= (typical := np.median(values)) <= 20_000 and np.quantile(np.abs(predicted), 0.75) < typical / 30:
+        yield Problem(
+            f"its values, around {typical:.0f}, look like milliseconds, but the priors expect about "
+            f"{np.median(np.abs(predicted)):.2g}, as in seconds",
+            node.position,
+            node.name,
+            "divide the column by 1000 under observed:, or rescale the priors",
+        )

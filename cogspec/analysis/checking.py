@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cogspec.analysis.advice import advise, verify_distributions
+from cogspec.analysis.advice import advise
+from cogspec.analysis.normalisation import verify_distributions
 from cogspec.data.dataset import Dataset
 from cogspec.errors import Problem
 from cogspec.inference.groups import GroupMaker

@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 import numpy as np
 
-from cogspec.analysis.advice import verify_distributions
 from cogspec.analysis.evidence import bayes_factors, verify_hypotheses
+from cogspec.analysis.normalisation import verify_distributions
 from cogspec.analysis.results import Record, Results
 from cogspec.data.dataset import Dataset
 from cogspec.data.design import summary_values

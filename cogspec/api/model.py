@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cogspec.data.dataset import Dataset
 
 type Data = Any
-"""A path or glob, a pandas DataFrame or a mapping of columns; or a list of these, one for each of the spec's sources."""
+"""A path or glob, a pandas DataFrame or a mapping of columns; or a list of these, one for each source."""
 
 
 def as_sources(data: Data) -> Sequence[object]:
@@ -68,6 +68,7 @@ class Model:
         draws: int | None = None,
         warmup: int | None = None,
         target_accept: float | None = None,
+        device: str | None = None,
         progress: Callable[[str], None] = lambda _: None,
     ) -> "Fit":
         """Samples until the chains converge or the budget ends. See `Fit.converged` before using the result."""
@@ -75,7 +76,7 @@ class Model:
         from cogspec.api.fit import Fit
 
         given = {"seed": seed, "chains": chains, "draws": draws, "warmup": warmup, "target_accept": target_accept}
-        sampling = merged_sampling(self.spec.document.sampling, backend=backend, **given)
+        sampling = merged_sampling(self.spec.document.sampling, backend=backend, device=device, **given)
         return Fit.of(fit_dataset(self.bind(data), sampling, progress))
 
     def compare_backends(self, data: Data = None, *, seed: int | None = None, **settings: Any) -> "Agreement":

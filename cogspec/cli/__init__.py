@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 success, 2 bad input, 3 finished but not trustworthy, 1 a bug."""
 
+import gc
 import io
 import os
 import sys
@@ -34,6 +35,8 @@ app.command()(specs.schema)
 def main() -> None:
     # Chains have the cores, and BLAS's threads would only spin against them on matrices this small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes millions of objects and little garbage; collecting it would take a tenth of a short run.
+    gc.set_threshold(500_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -45,5 +48,11 @@ def main() -> None:
     except MemoryError:
         print("error: this model needs more memory than the machine has", file=sys.stderr)
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+    except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            # A compile may still be running on another thread, and would crash the interpreter's shutdown.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
+    finally:
+        gc.freeze()

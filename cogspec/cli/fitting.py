@@ -16,6 +16,7 @@ def run(
     seed: options.SeedOption = None,
     chains: options.ChainsOption = None,
     draws: options.DrawsOption = None,
+    device: options.DeviceOption = None,
     as_json: options.JsonOption = False,
     report: reporting.ReportOption = True,
 ) -> None:
@@ -26,7 +27,7 @@ def run(
     model = cogspec.load(spec)
     destination(out, model.spec.stem)
     with options.progress_line() as progress:
-        fit = model.fit(data, backend=backend, seed=seed, chains=chains, draws=draws, progress=progress)
+        fit = model.fit(data, backend=backend, seed=seed, chains=chains, draws=draws, device=device, progress=progress)
     try:
         folder = fit.save(out)
     finally:
@@ -42,7 +43,7 @@ def run(
         )
     else:
         print(f"Results are in {folder}", flush=True)
-    if report:
+    if report and record.finished:
         reporting.write_after_results(lambda: fit.save_report(folder / reporting.REPORT), quietly=as_json)
     raise typer.Exit(0 if fit.converged else options.UNTRUSTWORTHY)
 

@@ -23,6 +23,7 @@ OutOption = Annotated[Path | None, typer.Option(help="The results folder; by def
 SeedOption = Annotated[int | None, typer.Option(help="The same seed gives the same draws; 0 by default.")]
 ChainsOption = Annotated[int | None, typer.Option(help="The number of chains; 4 by default.")]
 DrawsOption = Annotated[int | None, typer.Option(help="Exactly this many draws a chain; by default, until converged.")]
+DeviceOption = Annotated[str | None, typer.Option(help="cpu (the default), or gpu with NumPyro.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 _LOG_INTERVAL = 5.0

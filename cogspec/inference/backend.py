@@ -66,7 +66,8 @@ class Backend(Protocol):
     libraries: tuple[str, ...]
     """The distributions whose versions a run records."""
 
-    def compile(self, program: Program) -> Engine: ...
+    def compile(self, program: Program, device: str = "cpu") -> Engine:
+        """The device is cpu or gpu. One that the backend cannot use is an `InputError`."""
 
     def native_model(self, program: Program, tuning: Tuning) -> object:
         """The program as the library's own kind of model."""

@@ -50,10 +50,10 @@ def store_cached(name: str, key: str, content: bytes) -> None:
             draft = Path(scratch, "entry")
             draft.write_bytes(_seal(key, content) + content)
             draft.replace(path)
-        trim(path.parent)
+        trim_cache(path.parent)
 
 
-def trim(folder: Path) -> None:
+def trim_cache(folder: Path) -> None:
     """Removes the files that were used longest ago, until the folder is within the limit."""
     with suppress(OSError):
         files = sorted(

@@ -13,6 +13,7 @@ from cogspec.inference.backend import Backend, Chains, Engine, Setup, Trace
 from cogspec.inference.diagnostics import LEAST_ESS
 from cogspec.inference.metropolis import MixedKernel
 from cogspec.inference.windows import WindowedChains
+from cogspec.ir.core import ancestry
 from cogspec.ir.primitives import Array
 from cogspec.passes.compiler import Compiled
 from cogspec.passes.program import Tuning
@@ -23,6 +24,8 @@ MOST_STORED = 100_000_000
 """Sampled numbers over all chains."""
 MOST_SECONDS = 1800
 
+_COSTLY_WORK = 100_000
+"""Array elements in one evaluation of the density."""
 _WARMUP = 300
 _PILOT_WARMUP, _PILOT_DRAWS = 120, 60
 _LADDER = (0.8, 0.9, 0.97, 0.995)
@@ -40,6 +43,7 @@ class Settings:
     draws: int | None = None
     warmup: int | None = None
     target_accept: float | None = None
+    device: str = "cpu"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +69,14 @@ class _Controller:
         self.positions = self.finite(starts.jittered(compiled, settings.chains, self.rng), self.program.tuning)
         self.began = time.monotonic()
         progress("compiling")
-        self.engine: Engine | None = backend.compile(self.program) if self.program.free else None
+        self.engine: Engine | None = backend.compile(self.program, settings.device) if self.program.free else None
         self.compile_seconds = time.monotonic() - self.began
-        accept = settings.target_accept or _LADDER[bool(compiled.centrings or compiled.tightened)]
-        self.setup = Setup(0, settings.warmup or _WARMUP, accept, self.program.tuning)
+        # While a gradient is cheap, caution and spare draws cost less than compiling does.
+        is_costly = sum(op.size for op in ancestry([self.program.log_density])) > _COSTLY_WORK
+        is_delicate = bool(compiled.tightened or (compiled.centrings and not is_costly))
+        self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_costly)
+        warmup = settings.warmup or _WARMUP // (1 + is_costly)
+        self.setup = Setup(0, warmup, settings.target_accept or _LADDER[is_delicate], self.program.tuning)
         self.pieces: list[Trace] = []
         self.notes: list[str] = []
         self.restarts = 0
@@ -119,7 +127,7 @@ class _Controller:
         room = MOST_STORED // (self.settings.chains * max(1, self.program.size))
         most = self.settings.draws or max(min(MOST_DRAWS, room), FIRST_DRAWS)
         while True:
-            chains, total = self.start(self.setup), self.settings.draws or FIRST_DRAWS
+            chains, total = self.start(self.setup), self.first_draws
             while True:
                 self.extend(chains, total)
                 found = self.assessor.assess(self.trace, self.setup.tuning)

@@ -28,6 +28,10 @@ class Chain:
     step: StepSize
     rng: np.random.Generator
 
+    @staticmethod
+    def at(position: Array, free_size: int, rng: np.random.Generator) -> "Chain":
+        return Chain(position, plain_metric(free_size), StepSize.near(-3.0), rng)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -46,10 +50,7 @@ class WindowedChains:
     def __init__(self, kernel: Kernel, positions: Array, free_size: int, setup: Setup) -> None:
         self._kernel, self._batch = kernel, 2
         generators = np.random.default_rng(setup.seed).spawn(len(positions))
-        self._chains = [
-            Chain(position, plain_metric(free_size), StepSize.near(-3.0), rng)
-            for position, rng in zip(positions, generators, strict=True)
-        ]
+        self._chains = [Chain.at(position, free_size, rng) for position, rng in zip(positions, generators, strict=True)]
         history = np.zeros((2, len(positions), 0, free_size))
         done = 0
         for end in sorted({max(5, round(share * setup.warmup)) for share in _REFITS}):
