@@ -156,6 +156,8 @@ def test_a_glob_becomes_one_file_that_names_its_participants(tmp_path):
     assert_reads_back(spec, simulation := spec.simulate(), tmp_path)
     with pytest.raises(cogspec.InputError, match="never overwritten"):
         simulation.save(tmp_path / "s_bob.csv")
+    with pytest.raises(cogspec.InputError, match="read as the spec's own data"):
+        simulation.save(tmp_path / "s_simulated.csv")
 
 
 @pytest.mark.parametrize("when", ["missing(y)", "flag == 1"])

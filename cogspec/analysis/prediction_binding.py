@@ -36,6 +36,8 @@ class NewData:
 
 
 def bind_new(results: Results, replacements: Sequence[object]) -> NewData:
+    if not replacements:
+        raise InputError("a prediction needs data that say what to predict")
     fitted, notes = results.dataset, list[str]()
     given = [stack.table for stack in read_design(fitted.graph, replacements, notes, only_replaced=True)]
     homes = _homes(fitted.graph, given)

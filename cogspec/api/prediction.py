@@ -129,9 +129,16 @@ class Simulation:
             texts[Path(truth)] = columns_as_csv({"parameter": self.truth.keys(), "value": self.truth.values()})
         for target in texts:
             _refuse_input(target, self._inputs())
+            self._refuse_joining(target)
         for target, text in texts.items():
             replace_file(target, text)
         return paths
+
+    def _refuse_joining(self, target: Path) -> None:
+        spec = self.simulated.design.graph.spec
+        for pattern in (source.file for source in spec.document.data if source.file):
+            if target.resolve().match(str((spec.data_folder / os.path.expanduser(pattern)).resolve())):
+                raise InputError(f"{target} would be read as the spec's own data, {pattern}", hint="name another file")
 
     def _inputs(self) -> Iterator[Path]:
         spec = self.simulated.design.graph.spec

@@ -76,6 +76,13 @@ def _fitness(dataset: Dataset, node: Node, plate: str) -> tuple[bool, ...]:
     )
 
 
+def _is_exchangeable(dataset: Dataset, plate: str) -> bool:
+    """Whether its numbers only name its levels, as those of subjects do: each has parameters, and none looks back."""
+    graph = dataset.graph
+    own = [node for node in graph.stochastic if node.plates == (plate,) and not node.is_observed]
+    return bool(own) and not any(node.name in graph.recurrent for node in own)
+
+
 def _predictor(dataset: Dataset, node: Node) -> Node | None:
     """Of the numeric inputs that vary from row to row, the one with the most values."""
     graph, closure = dataset.graph, dataset.graph.plates.closure(node.plates)
@@ -120,7 +127,7 @@ def _along_plate(dataset: Dataset, node: Node, plate: str, panels: Domain, panel
     if count <= MOST_LABELLED:
         labels = levels.labels or [str(number + 1) for number in range(count)]
         return Arrangement(panels, panel_of, "means", codes, np.arange(count), Axis.of_labels(labels, plate))
-    if not levels.has_order:
+    if not levels.has_order or _is_exchangeable(dataset, plate):
         return Arrangement(panels, panel_of, "values")
     numbers = np.empty(count)
     numbers[levels.codes] = np.arange(1, count + 1)[levels.codes] if np.isnan(levels.numbers).any() else levels.numbers

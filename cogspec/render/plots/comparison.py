@@ -45,8 +45,8 @@ def shared_posteriors(fits: Mapping[str, Results]) -> Iterator[Figure]:
     found: dict[str, dict[str, Array]] = {}
     for name in colours:
         nodes = [node for node in parameter_nodes(fits[name]) if node.dist and not is_membership(node)]
-        for element in leading_elements(fits[name], nodes, _MOST_CANDIDATES):
-            found.setdefault(element.name, {})[name] = element.draws[np.isfinite(element.draws)]
+        for cell in leading_elements(fits[name], nodes, _MOST_CANDIDATES):
+            found.setdefault(cell.name, {})[name] = cell.draws[np.isfinite(cell.draws)]
     shared = sorted((element for element in found if len(found[element]) > 1), key=lambda element: "[" in element)
     panels = []
     for element in shared[:_MOST_PANELS]:
