@@ -17,7 +17,7 @@ from cogspec.passes.thresholds import Threshold
 from cogspec.spec.loader import load_text
 
 THOROUGH = bool(os.environ.get("COGSPEC_THOROUGH"))
-"""Set the variable for more seeds, and for every case on both real backends. It takes about an hour."""
+"""Set the variable for more seeds, and for every case on both real backends."""
 BACKENDS = ["numpyro", "pytensor", *["pymc"] * THOROUGH]
 PLAIN = Plan(tighten=False, thresholds=False, collapse=False, reparameterise=False)
 _STEP = 1e-5
@@ -83,6 +83,7 @@ class Trial:
         for _ in range(self.climbs):
             moves = self.rng.standard_normal((position.size, 30)) * (self.rng.random((position.size, 30)) < 0.3)
             tried = position[:, None] + is_free * moves * np.append(0, np.geomspace(1e-4, 1.5, 29))
+            tried[: self.program.free_size, -1] = position[: self.program.free_size] * self.rng.uniform(0.3, 1)
             position = tried[:, np.nanargmax(self.run(self.program.log_density, tried))]
         return position
 

@@ -174,7 +174,7 @@ def test_density_and_jacobian(name, seed):
     trial.check_jacobian()
 
 
-ON_REAL_PYMC = [] if THOROUGH else ["states of zero weight", "untaken branches"]
+ON_REAL_PYMC = [] if THOROUGH else ["ties and constants", "untaken branches"]
 
 
 @pytest.mark.parametrize(("name", "backend"), [*product(SPECS, BACKENDS), *product(ON_REAL_PYMC, ["pymc"])])

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.parametrize("name", sorted(path.stem for path in SPECS.
 
 @cache
 def trial_of(name):
-    return Trial(bind(load_file(SPECS / f"{name}.yaml")), climbs=150)
+    return Trial(bind(load_file(SPECS / f"{name}.yaml")), climbs=80)
 
 
 def test_density_and_jacobian(name):

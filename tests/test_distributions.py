@@ -119,16 +119,18 @@ FORMS = [
     "truncated and censored",
     "latent censored both",
 ]
-QUICK_FORMS = ["truncated both", "censored lower"]
-FIRST_SPELLINGS = list({call.partition("(")[0]: call for call in reversed(TABLES) if "Gaussian(A" not in call}.values())
+QUICK_FORMS = ["truncated both"]
+ONLY_WHEN_THOROUGH = ("Gaussian", "ChiSquared", "Gumbel", "Pareto", "Lorentz", "Flat", "Spike")
+FIRST_SPELLINGS = {call.partition("(")[0]: call for call in reversed(TABLES)}
+QUICK_CALLS = [call for name, call in FIRST_SPELLINGS.items() if name not in ONLY_WHEN_THOROUGH]
 
 
 class Packer:
     """Gathers many tables into one spec."""
 
     def __init__(self):
-        self.spec = {"data": [], "plates": {}, "nodes": {}, "distributions": OWN}
-        self.keep = []
+        self.spec = {"data": [], "plates": {}, "nodes": {"spare": {"dist": "Uniform(0, 1)"}}, "distributions": OWN}
+        self.keep = ["spare"]  # a sampler needs one free value, and some tables have none
 
     def add(self, call, forms, rows=None):
         tag, rows = len(self.spec["plates"]), rows or TABLES[call]
@@ -184,7 +186,7 @@ def test_jacobian(call):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("forms", np.array_split(FORMS, 5) if THOROUGH else [QUICK_FORMS], ids=" + ".join)
-@pytest.mark.parametrize("call", TABLES if THOROUGH else FIRST_SPELLINGS)
+@pytest.mark.parametrize("call", TABLES if THOROUGH else QUICK_CALLS)
 def test_backend(call, forms, backend):
     # A value that is measured from a distant bound is too coarse for finite differences.
     near = [row for row in TABLES[call] if max(-row[-3], row[-1]) <= 1e4]

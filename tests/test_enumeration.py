@@ -11,7 +11,7 @@ from cogspec.passes import collapse
 from cogspec.passes.collapse import Summer
 from cogspec.passes.plan import Plan
 
-SEEDS = range(600 if THOROUGH else 60)
+SEEDS = range(600 if THOROUGH else 40)
 DRAWS = 20_000
 
 

@@ -164,6 +164,8 @@ def times_log(weight: Operand, logarithm: Op) -> Op:
 
 def log_either(is_one: Op, p: Op) -> Op:
     """log(p) where `is_one` is 1 and log(1 - p) where it is 0, with one call of the link function."""
+    if p.name == "where":
+        return where(p.args[0], log_either(is_one, p.args[1]), log_either(is_one, p.args[2]))
     if p.name == "logistic":
         return -softplus((1 - 2 * is_one) * p.args[0])
     if (z := _phi_argument(p)) is not None:
