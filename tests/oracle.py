@@ -145,6 +145,11 @@ class Oracle:
             return -INF
         if x is None:
             return laws.log_mass(law, least, most) - normaliser
+        if draw.family.name in ("Bernoulli", "Binomial") and least <= x <= most and law.arguments[-1] > 0.5:
+            # One minus a chance that is close to 1 has lost its digits, so the failures are counted instead.
+            *trials, _ = law.arguments
+            failing = self.model.complement(draw.arguments["p"], place) if "p" in draw.names else 1 - law.arguments[-1]
+            return laws.log_density(laws.Law(law.family, (*trials, failing)), (*trials, 1)[0] - x) - normaliser
         return laws.log_density(law, x) - normaliser if least <= x <= most else -INF
 
     def _categorical(self, draw, place, level):

@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from oracle import Oracle
@@ -131,15 +131,17 @@ class Trial:
     def expected(self):
         return self.expected_at(self.position)
 
-    def slopes(self, op, coordinates):
+    def slopes(self, op, coordinates, step=_STEP):
         """Five-point differences at the position, with the coordinates along a last axis."""
-        steps = _STEP * np.eye(self.program.size)[:, coordinates]
+        steps = step * np.eye(self.program.size)[:, coordinates]
         at = {k: self.run(op, self.position[:, None] + k * steps) for k in (-2, -1, 1, 2)}
-        return (8 * (at[1] - at[-1]) - (at[2] - at[-2])) / (12 * _STEP)
+        return (8 * (at[1] - at[-1]) - (at[2] - at[-2])) / (12 * step)
 
     @cached_property
     def expected_gradient(self):
-        return self.slopes(self.program.log_density, np.arange(self.program.free_size))
+        """Where the density is steep, the step shrinks until the density changes by a hundredth over it."""
+        along = partial(self.slopes, self.program.log_density, np.arange(self.program.free_size))
+        return along(0.01 / np.maximum(np.abs(along()), 0.01 / _STEP))
 
     def check_density(self):
         assert_close(self.log_density(self.position), self.expected)

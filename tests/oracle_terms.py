@@ -63,6 +63,14 @@ class Interpreter:
             return self.settled[key]
         return np.float64(self._compute(term, place))
 
+    def complement(self, term, place):
+        """One minus the value, to full precision if it comes from a symmetric link."""
+        if isinstance(term, terms.NodeValue) and self.nodes[term.node].deterministic:
+            return self.complement(self.nodes[term.node].deterministic, place)
+        if isinstance(term, terms.Apply) and term.function in ("logistic", "Phi"):
+            return FUNCTIONS[term.function](-self.value(term.operands[0], place))
+        return 1 - self.value(term, place)
+
     def _compute(self, term, place):
         match term:
             case terms.Constant():
