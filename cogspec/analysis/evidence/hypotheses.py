@@ -70,7 +70,8 @@ def bayes_factors(
     findings: dict[str, Finding] = {}
     for number, test in enumerate(tests, start=1):
         entry = results.dataset.graph.spec.document.hypotheses[test.hypothesis.name]
-        finding = {"log_bf10": None, "error": None, "method": None, "h0": entry.h0, "h1": entry.h1, "notes": []}
+        finding: Finding = dict.fromkeys(("log_bf10", "error", "method")) | {"h0": entry.h0, "h1": entry.h1}
+        finding["notes"] = []
         try:
             if obstacle:
                 raise Unknown(obstacle)

@@ -14,6 +14,7 @@ from cogspec.analysis.evidence.particles import FEW_COORDINATES, NOWHERE, Missed
 from cogspec.analysis.evidence.slices import Equation, Slice
 from cogspec.analysis.evidence.space import Block, Space
 from cogspec.data.dataset import Dataset, Observations
+from cogspec.inference.diagnostics import LEAST_ESS
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, as_op, as_truth, const
 from cogspec.ir.functions import square
@@ -35,7 +36,7 @@ _TOO_FEW_FOR_CURVES = 8
 """Coordinates. Up to here, a bridge is both cheaper and more precise than conditioning on curves."""
 _PULL = 0.2
 """How close the sampler is pulled to a claim, in standard deviations of the posterior."""
-_LIGHT_TAIL = 0.45
+_LIGHT_TAIL = 0.4
 _LEAST_HITS = 30
 _AGREEMENT = 4.0
 _LEEWAY = 20.0
@@ -43,18 +44,19 @@ _LEEWAY = 20.0
 
 def counted(log_chances: Array, space: object, method: str = "count") -> Estimate:
     """The mean of each draw's probability of an event, (chains, draws)."""
-    chances = np.exp(log_chances)
-    worth = effective_size(chances)
-    if chances.sum() ** 2 * worth / chances.size > _LEAST_HITS * (chances**2).sum():
-        found = mean_of(log_chances, space, method)
-        # Draws that all agree do not prove that none could differ.
-        return found + Estimate(0.0, {object(): 1 / worth}) if method == "count" else found
-    raise Unknown("too few draws meet it")
+    hits = np.exp(log_chances).mean() * effective_size(np.exp(log_chances))
+    # A small mean of small chances may be missing the few large ones that make up the truth.
+    is_constant = np.isfinite(log_chances).all() and np.ptp(log_chances) < 1e-9
+    if not (hits > _LEAST_HITS or is_constant):
+        raise Unknown("too few draws meet it")
+    found = mean_of(log_chances, space, method)
+    # Draws that all agree do not prove that none could differ.
+    return found + Estimate(0.0, {object(): 1 / hits}) if method == "count" else found
 
 
 def upper_bound(holds: Array) -> Estimate:
     """For a probability that few draws or none bear on. It errs about once in a thousand times."""
-    worth = min(effective_size(holds.astype(float)), holds.size / 10)
+    worth = min(effective_size(holds.astype(float)), LEAST_ESS)
     hits = holds.mean() * worth
     return Estimate(math.log(min(1.0, (hits + 3 * math.sqrt(hits) + 7) / worth)), {}, frozenset(["count"]), drift=-1.0)
 

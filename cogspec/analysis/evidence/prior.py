@@ -106,7 +106,8 @@ class Prior:
         logs = weigh(self._first_draws(names))
         drift = weigher.drift(self._first_draws(names), logs)
         hits = np.isfinite(logs).sum()
-        wanted = _FIRST * (_mean(logs).error / (AIM / 2)) ** 2 if hits >= _LEAST_HITS else _MOST_DRAWS
+        most = _MOST_DRAWS if hits or not claim.equalities else _MOST_DRAWS // 40
+        wanted = _FIRST * (_mean(logs).error / (AIM / 2)) ** 2 if hits >= _LEAST_HITS else most
         if wanted > _FIRST:
             batches = self._batches(self._needed.keys() | names if self.is_partly_invalid else names, int(wanted))
             logs = np.concatenate([logs, *(weigh(self._draw(names, count)) for count in batches)])

@@ -76,7 +76,8 @@ class _Pivot:
             is_lost = np.isnan(low)
             near[is_lost], low[is_lost], far[is_lost], high[is_lost] = (x[is_lost] for x in (far, high, near, low))
             if not (keep := ~(is_root | is_narrow)).all():
-                active, near, low, far, high, points = (x[..., keep] for x in (active, near, low, far, high, points))
+                active, points = active[keep], points[:, keep]
+                near, low, far, high = (x[keep] for x in (near, low, far, high))
         return roots
 
     def slope(self, gap: Callable[[Array], Array], points: Array) -> Array:
@@ -100,7 +101,8 @@ class Slice:
     def through(equations: Sequence[Equation], points: Array) -> "Slice":
         """Chooses the pivots by trying them at these draws."""
         points = points[:, np.isfinite(points).all(axis=0)]
-        points, pivots = points[:, :: 1 + points.shape[1] // _TRIED].copy(), []
+        points = points[:, :: 1 + points.shape[1] // _TRIED].copy()
+        pivots: list[_Pivot] = []
         with np.errstate(all="ignore"):
             for equation in sorted(equations, key=lambda each: each.candidates.size):
                 pivots.append(_best_pivot(equation, points, pivots))

@@ -37,7 +37,7 @@ class Weigher:
         is_free = np.array([not (n.is_discrete or n.joint_plates or n.name in above) for n in nodes])[owners]
         free = [np.flatnonzero(elements_read(gap, self._sources) & is_free)[-12:] for gap in gaps]
         self._free = np.unique(np.concatenate([np.zeros(0, int), *free]))
-        heights = [_own_density(place, placeholders, self._names[owners[i]], cells[i]) for i in self._free]
+        heights = [_own_density(place, placeholders, self._names[owners[i]], int(cells[i])) for i in self._free]
         self._read = np.flatnonzero(np.any([elements_read(op, self._sources) for op in (*gaps, event, *heights)], 0))
 
         point = variable("point", (max(1, self._read.size),))

@@ -38,5 +38,5 @@ def estimate_words(log_bf10: float, error: float, h0: str, h1: str) -> str:
 
 def bound_words(log_bf10: float, is_least: bool, h0: str, h1: str) -> str:
     name, least = ("BF10", log_bf10) if is_least else ("BF01", -log_bf10)
-    meaning = f", at least {verdict(log_bf10, 0.0, h1, h0)}" if least > 0.01 else ", which settles nothing"
+    meaning = f" (a bound), {verdict(log_bf10, 0.0, h1, h0)}" if least > 0.01 else ", which settles nothing"
     return f"{name} > {ratio_text(least - 0.05, 0.1)}{meaning}"
