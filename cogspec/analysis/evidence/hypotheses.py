@@ -78,10 +78,17 @@ def bayes_factors(
             progress(f"testing hypotheses: {number} of {len(tests)}")
             with np.errstate(all="ignore"):
                 finding |= tester.run(test, *(text or wording.AS_WRITTEN for text in (entry.h0, entry.h1)))
-        except (Unknown, KeyboardInterrupt) as failure:
-            obstacle = obstacle if isinstance(failure, Unknown) else "the run was interrupted"
-            reason = obstacle or str(failure)
-            finding |= {"reason": reason, "words": f"no Bayes factor: {reason}"}
+        except KeyboardInterrupt:
+            finding["reason"] = obstacle = "the run was interrupted"
+        except Unknown as failure:
+            finding["reason"] = str(failure)
+        # The draws are finished by now, and must not be lost to a test.
+        except InputError as failure:
+            finding["reason"] = failure.problems[0].message
+        except (MemoryError, np.linalg.LinAlgError):
+            finding["reason"] = "the posterior is too large or too degenerate to compute it"
+        if "reason" in finding:
+            finding["words"] = f"no Bayes factor: {finding['reason']}"
         findings[test.name] = finding
     return findings
 

@@ -23,6 +23,7 @@ NOWHERE = "no parameter values were found under which it holds and the data are 
 
 _COUNT, _SCOUTS = 2000, 400
 _SCOUTED_WIDTH = 2.0
+_STIRS = 5
 _KEPT = 0.15
 """The share of particles nearest to the region that each round keeps, until it is reached."""
 _MOST_ROUNDS, _MOST_STAGES, _MOST_MOVES, _MOST_RESTS = 150, 60, 150, 12
@@ -92,10 +93,22 @@ def polish(target: Restricted, near: Array, rng: np.random.Generator) -> tuple[P
     return swarm.proposal, swarm.points[:, None]
 
 
+def stirred(density: Density, draws: Array, proposal: Proposal, rng: np.random.Generator) -> Array:
+    """The draws after a few steps of another kind, which reach ledges that a chain enters seldom and leaves late."""
+    swarm = _Swarm(_everywhere(density), proposal, rng)
+    swarm.adopt(draws.reshape(len(draws), -1))
+    swarm.move(1.0, -math.inf, _STIRS)
+    return swarm.points.reshape(draws.shape)
+
+
+def _everywhere(density: Density) -> Restricted:
+    return lambda points: (density(points), np.zeros(points.shape[1]))
+
+
 def finds_other_mode(density: Density, draws: Array, proposal: Proposal, rng: np.random.Generator) -> bool:
     """Whether particles from a wide start end up as high as the draws, where the draws' proposal never goes."""
     points = _SCOUTED_WIDTH * rng.standard_normal((len(draws), _SCOUTS))
-    swarm = _Swarm(lambda x: (density(x), np.zeros(x.shape[1])), fit_proposal(points), rng, _SCOUTS)
+    swarm = _Swarm(_everywhere(density), fit_proposal(points), rng, _SCOUTS)
     try:
         swarm.scatter()
     except Unknown:

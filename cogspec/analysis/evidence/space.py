@@ -8,7 +8,7 @@ import numpy as np
 
 from cogspec.analysis.evidence.bridge import bridge, split
 from cogspec.analysis.evidence.estimate import AIM, Estimate, Unknown
-from cogspec.analysis.evidence.particles import MissedMode, finds_other_mode
+from cogspec.analysis.evidence.particles import MissedMode, finds_other_mode, stirred
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, ancestry, as_op, const, variable, variables_of
 from cogspec.ir.evaluate import Evaluator
@@ -215,7 +215,8 @@ class Block:
 
     def _bridged(self, aim: float) -> Estimate:
         (proposal, draws), rng = split(self.draws), self.space.rng
-        is_searched = self.size <= _MOST_SEARCHED and not self.is_discrete.any()
-        if is_searched and finds_other_mode(self.log_density, draws.reshape(self.size, -1), proposal, rng):
-            raise MissedMode
+        if self.size <= _MOST_SEARCHED and not self.is_discrete.any():
+            if finds_other_mode(self.log_density, draws.reshape(self.size, -1), proposal, rng):
+                raise MissedMode
+            draws = stirred(self.log_density, draws, proposal, rng)
         return bridge(self.log_density, proposal, draws, rng, aim, self.most_points)
