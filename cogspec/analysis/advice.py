@@ -54,7 +54,9 @@ def _invalid_mass(compiled: Compiled, node: Node, draws: dict[str, Array]) -> It
         needed[part.cells] = True
     invalid = np.isnan(draws[node.name][needed if needed.any() else ~needed]).any(axis=0)
     for parent in compiled.dataset.graph.sources(*node.terms) - {node.name}:
-        invalid &= np.isfinite(draws[parent]).all(axis=0) & (np.abs(draws[parent]) > 1e-300).any(axis=0)
+        # A vague gamma prior underflows to 0, which is the float's fault and not the model's.
+        has_value = (np.abs(draws[parent]) > 1e-300) | compiled.dataset.graph.nodes[parent].is_discrete
+        invalid &= (np.isfinite(draws[parent]) & has_value).all(axis=0)
     if invalid.mean() >= 0.01:
         yield Problem(
             f"about {invalid.mean():.0%} of the prior gives it invalid arguments",

@@ -104,7 +104,7 @@ def _verdict(run: Run, unidentified: list[str]) -> str:
             f"Unfinished: interrupted after {len(run.trace):,} draws a chain; {divergences}. Do not use these figures."
         )
     if not found.converged:
-        return f"Not converged: {explain(found)}. In all, {divergences}. Do not use these figures."
+        return f"Not converged: {explain(found, len(run.trace))}. In all, {divergences}. Do not use these figures."
     if not run.trace.positions.size:
         return "Converged: every draw is exact and independent, so no chain was needed."
     figures = f"R-hat is at most {found.rhat:.3f}, ESS at least {found.ess:,.0f}, and " if found.ess < np.inf else ""

@@ -100,7 +100,7 @@ def read_netcdf(path: Path, spec: Spec, record: Record) -> Results:
             )
             found = {}
             for name, values in stored.items():
-                values = values[()].reshape(chains * draws.size, -1).T
+                values = np.ascontiguousarray(values[()].reshape(chains * draws.size, -1).T)
                 is_whole = len(values) == dataset.domain(name).size
                 found[name] = Cells(np.arange(len(values)) if is_whole else cells[f"{name}.positions"][()], values)
             groups[title] = Group(found, chains, draws)

@@ -50,12 +50,12 @@ def _verify_sum(lowerer: Lowerer, part: Part, draw: terms.Draw, draws: dict[str,
     )
     (sums,) = Evaluator([shapes.sum_first(shares)])(draws, count)
     if (wrong := np.flatnonzero((np.abs(sums - 1) > vectors.SUM_TOLERANCE).all(axis=1))).size:
+        element = lowerer.dataset.element(part.node.name, part.first_cells[wrong[0]])
         raise InputError(
-            f"p must sum to 1 over {over}, but for {lowerer.dataset.element(part.node.name, part.first_cells[wrong[0]])} "
-            f"it sums to {sums[wrong[0], 0]:.4g} at values drawn from the prior",
+            f"p must sum to 1 over {over}, but for {element} it sums to {sums[wrong[0], 0]:.4g} at a prior draw",
             part.node.position,
             node=part.node.name,
-            hint=f"look for a branch that is missing or counted twice; if p holds weights, use normalize(p, over={over})",
+            hint=f"look for a branch that is missing or counted twice; for weights, use normalize(p, over={over})",
         )
 
 

@@ -116,7 +116,7 @@ class Model:
         from cogspec.inference.backend import load_backend
         from cogspec.passes.compiler import compile_model
 
-        program = compile_model(self.bind(data)).program
+        program = compile_model(self.bind(data)).program_to_show
         if program.held:
             nodes = listing(dict.fromkeys(site.partition(".")[0] for site in program.held))
             raise InputError(f"{nodes} must be sampled by cogspec's own Metropolis steps, so there is no native model")

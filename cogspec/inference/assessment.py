@@ -6,7 +6,7 @@ import numpy as np
 
 from cogspec.errors import listing
 from cogspec.inference.backend import Trace
-from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT, Mixing, mixing
+from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT, Mixing, ess_of_mean, mixing
 from cogspec.ir import shapes
 from cogspec.ir.core import Op
 from cogspec.ir.evaluate import Evaluator
@@ -23,6 +23,7 @@ _MOST_POINTWISE = 300
 _MOST_COMBINED = 60
 _FAR_APART = 1.4
 _PATIENT_DRAWS = 4000
+_FEWEST_TO_JUDGE = 150
 _NEARLY_CERTAIN = 0.98
 
 
@@ -36,6 +37,8 @@ class Assessment:
     poor: list[str] = field(default_factory=list)
     unidentified: list[str] = field(default_factory=list)
     heights_differ: bool = False
+    sd_error: float = 0.0
+    """The largest Monte Carlo error of a continuous quantity's sd, as a share of it."""
 
     @property
     def converged(self) -> bool:
@@ -73,6 +76,7 @@ class Assessor:
         is_settled = bool(apart) and (len(trace) >= _PATIENT_DRAWS or max(separation.values()) > _FAR_APART)
         heights_differ = self.heights_differ(trace, tuning)
         is_symmetric = is_settled and not heights_differ and self._is_symmetric(trace, tuning)
+        nodes = self._compiled.dataset.graph.nodes
         judged = {name: own for name, own in found.items() if not (is_symmetric and name in apart)}
         return Assessment(
             divergences=int(trace.diverging.sum()),
@@ -82,6 +86,7 @@ class Assessor:
             poor=[name for name, own in judged.items() if own.is_poor.any() or separation[name] > _FAR_APART],
             unidentified=apart if is_symmetric else [],
             heights_differ=heights_differ,
+            sd_error=max((_sd_error(draws[name]) for name in judged if not nodes[name].is_discrete), default=0.0),
         )
 
     def _mixing(self, name: str, draws: Array) -> Mixing:
@@ -102,6 +107,13 @@ class Assessor:
         return not mixing(np.round(seen, 8)).is_poor.any()
 
 
+def _sd_error(draws: Array) -> float:
+    with np.errstate(all="ignore"):
+        squares = (draws[:_MOST_COMBINED] - draws[:_MOST_COMBINED].mean(axis=(1, 2), keepdims=True)) ** 2
+        errors = squares.std(axis=(1, 2)) / squares.mean(axis=(1, 2)) / np.sqrt(4 * ess_of_mean(squares))
+    return float(np.fmax.reduce(errors, initial=0))
+
+
 def _separation(draws: Array) -> float:
     """The R-hat of the combinations of cells that best tell the chains apart, judged on draws that did not pick them.
 
@@ -120,9 +132,11 @@ def _at(vector: Op, cells: Array) -> Op:
     return shapes.broadcast(restrict(vector, cells) if cells.size < vector.size else vector, cells.shape)
 
 
-def explain(found: Assessment) -> str:
+def explain(found: Assessment, draws: int) -> str:
     """The likely cause of a failure, with the nodes concerned."""
     nodes = listing(found.poor)
+    if draws < _FEWEST_TO_JUDGE:
+        return f"{draws} draws a chain are too few for an ESS of {LEAST_ESS}; leave the number of draws to the run"
     if found.heights_differ:
         return (
             f"the chains settled in modes of different height, and disagree on {nodes}. The posterior has several "

@@ -24,7 +24,8 @@ MOST_STORED = 100_000_000
 """Sampled numbers over all chains."""
 MOST_SECONDS = 1800
 
-_COSTLY_WORK = 100_000
+_MOST_SD_ERROR, _MOST_FOR_PRECISION = 0.18, 16_000
+_CHEAP_WORK, _COSTLY_WORK = 1000, 100_000
 """Array elements in one evaluation of the density."""
 _WARMUP = 300
 _PILOT_WARMUP, _PILOT_DRAWS = 120, 60
@@ -72,7 +73,8 @@ class _Controller:
         self.engine: Engine | None = backend.compile(self.program, settings.device) if self.program.free else None
         self.compile_seconds = time.monotonic() - self.began
         # While a gradient is cheap, caution and spare draws cost less than compiling does.
-        is_costly = sum(op.size for op in ancestry([self.program.log_density])) > _COSTLY_WORK
+        self.work = sum(op.size for op in ancestry([self.program.log_density]))
+        is_costly = self.work > _COSTLY_WORK
         is_delicate = bool(compiled.tightened or (compiled.centrings and not is_costly))
         self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_costly)
         warmup = settings.warmup or _WARMUP // (1 + is_costly)
@@ -131,13 +133,18 @@ class _Controller:
             while True:
                 self.extend(chains, total)
                 found = self.assessor.assess(self.trace, self.setup.tuning)
-                if found.converged or not self.has_time:
+                if not self.has_time or (found.converged and not self.wants_precision(found)):
                     return found
-                if self.retune(found):
+                if not found.converged and self.retune(found):
                     break
-                if total >= most or (not found.poor and found.divergent_share > 2 * MOST_DIVERGENT):
+                is_hopeless = found.heights_differ or (not found.poor and found.divergent_share > 2 * MOST_DIVERGENT)
+                if total >= most or is_hopeless:
                     return found
                 total = min(most, 100 * math.ceil(total * np.clip(1.2 * LEAST_ESS / max(found.ess, 1), 1.5, 3) / 100))
+
+    def wants_precision(self, found: Assessment) -> bool:
+        """One visit to a heavy tail can inflate a printed sd by half. More draws dilute it, where they cost little."""
+        return self.work < _CHEAP_WORK and len(self.trace) < _MOST_FOR_PRECISION and found.sd_error > _MOST_SD_ERROR
 
     def pilot(self) -> None:
         """A short run that finds the bulk of the posterior and the shape of the transforms."""

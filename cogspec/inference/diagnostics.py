@@ -42,9 +42,9 @@ def mixing(draws: Array) -> Mixing:
     for block in np.array_split(usable, 1 + usable.size * draws[0].size // _BLOCK) if usable.size else ():
         x = _split(draws[block])
         with np.errstate(all="ignore"):
-            scores, ordered = _normal_scores(x)
-            low, middle, high = (_quantile(ordered, share)[:, None, None] for share in (0.05, 0.5, 0.95))
-            rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))[0]))
+            scores = _normal_scores(x)
+            low, middle, high = np.quantile(draws[block], [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+            rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))))
             results[:, block] = rhat, _ess(scores), np.fmin(_ess(x <= low), _ess(x <= high))
     return Mixing(*results)
 
@@ -63,12 +63,6 @@ def _split(x: Array) -> Array:
     return np.concatenate([x[..., :half], x[..., -half:]], axis=1)
 
 
-def _quantile(ordered: Array, share: float) -> Array:
-    below, weight = divmod(share * (ordered.shape[1] - 1), 1)
-    first, second = ordered[:, int(below)], ordered[:, int(below) + 1]
-    return np.where(first == second, first, first + weight * (second - first))
-
-
 @lru_cache(maxsize=4)
 def _score_table(count: int) -> Array:
     """The normal score of each rank, in half steps because ties share the average of theirs."""
@@ -76,8 +70,7 @@ def _score_table(count: int) -> Array:
     return np.array([inverse((twice / 2 + 0.625) / (count + 0.25)) for twice in range(2 * count - 1)])
 
 
-def _normal_scores(x: Array) -> tuple[Array, Array]:
-    """The scores, and each quantity's draws in order."""
+def _normal_scores(x: Array) -> Array:
     flat = x.reshape(len(x), -1)
     order = np.argsort(flat, axis=1)
     ordered, places = np.take_along_axis(flat, order, axis=1), np.arange(flat.shape[1])
@@ -86,7 +79,7 @@ def _normal_scores(x: Array) -> tuple[Array, Array]:
     last = np.minimum.accumulate(np.where(np.hstack([differs, edge]), places, places[-1])[:, ::-1], axis=1)[:, ::-1]
     scores = np.empty(flat.shape)
     np.put_along_axis(scores, order, _score_table(places.size)[first + last], axis=1)
-    return scores.reshape(x.shape), ordered
+    return scores.reshape(x.shape)
 
 
 def _rhat(x: Array) -> Array:

@@ -19,6 +19,8 @@ _SEARCH_WORK = 3e9
 _MOST_ROUNDS = 400
 _LEAST_HOPS, _MOST_HOPS = 12, 80
 _SAME_HEIGHT = 1.0
+_RIVAL = 3.0
+"""A mode that is less than this below the best may hold a twentieth of the mass, so no chain abandons it."""
 
 
 def jittered(compiled: Compiled, chains: int, rng: np.random.Generator) -> Array:
@@ -107,7 +109,8 @@ def optimised(compiled: Compiled, density: Density, current: Array, rng: np.rand
         found = minimize(descent, position[:free], jac=True, method="L-BFGS-B", options={"maxfun": 300, "ftol": 1e-6})
         return -found.fun, np.concatenate([found.x, position[free:]])
 
-    peaks = [climb(position) for position in current]
+    first = [climb(position) for position in current]
+    peaks = list(first)
     for hop in range(_MOST_HOPS):
         highest = max(height for height, _ in peaks)
         for chain, (height, peak) in enumerate(peaks):
@@ -118,9 +121,14 @@ def optimised(compiled: Compiled, density: Density, current: Array, rng: np.rand
                 peaks[chain] = max(peaks[chain], climb(start), key=lambda found: found[0])
     highest, summit = max(peaks, key=lambda found: found[0])
     found = np.array([peak if height >= highest - _SAME_HEIGHT else summit for height, peak in peaks])
+    for chain, (height, peak) in enumerate(first):
+        if height > highest - _RIVAL:
+            found[chain] = peak
     for site in compiled.program.free:
         mirrored = found[0].copy()
         mirrored[compiled.program.slices[site]] *= -1
-        if abs(density(mirrored)[0] - density(found[0])[0]) < 1e-6:
+        if all(abs(density(other)[0] - density(mirrored)[0]) < _SAME_HEIGHT for other in found) and np.isclose(
+            density(mirrored)[0], density(found[0])[0], rtol=0, atol=1e-6
+        ):
             found[1] = mirrored
     return found

@@ -12,6 +12,8 @@ from cogspec.spec.parser import parse
 from cogspec.spec.schema import NodeSpec
 
 MOST_CHAINED = 40
+MOST_DEPTH = 150
+"""Of an expression with the deterministic nodes that it uses written out. Lowering recurses that deep."""
 
 
 def computed_first(entries: Mapping[str, NodeSpec]) -> list[str]:
@@ -57,6 +59,7 @@ def in_order(graph: Graph) -> dict[str, Node]:
     ancestors = {name: graph.ancestors(name) for name in graph.recurrent}
     for name in ancestors:
         waits_for[name] -= {parent for parent in ancestors if name in ancestors[parent]} - set(present[name])
+    _refuse_deep_expressions(nodes, computed)
     ordered: dict[str, Node] = {}
     while len(ordered) < len(nodes):
         name = next(name for name in nodes if name not in ordered and waits_for[name] <= ordered.keys())
@@ -79,3 +82,23 @@ def _refuse_long_chain(nodes: Mapping[str, Node], computed: Mapping[str, list[st
         if lengths[name] > MOST_CHAINED:
             message = f"more than {MOST_CHAINED} deterministic nodes are each computed from the one before"
             raise InputError(message, nodes[name].position)
+
+
+def _refuse_deep_expressions(nodes: Mapping[str, Node], computed: Mapping[str, list[str]]) -> None:
+    depths: dict[terms.Term | str, int] = {}
+
+    def depth(term: terms.Term) -> int:
+        if term not in depths:
+            named = depths[term.node] if isinstance(term, terms.NodeValue) and term.node in computed else 0
+            depths[term] = 1 + max([named, *[depth(part) for part in terms.parts(term)]])
+        return depths[term]
+
+    for name in dict.fromkeys(
+        [*(n for n in graphlib.TopologicalSorter(computed).static_order() if n in computed), *nodes]
+    ):
+        depths[name] = max(map(depth, nodes[name].terms), default=0)
+        if depths[name] > MOST_DEPTH:
+            message = f"with the deterministic nodes that it uses written out, it is over {MOST_DEPTH} operations deep"
+            raise InputError(
+                message, nodes[name].position, node=name, hint="put repeated terms on a plate, and sum over it"
+            )

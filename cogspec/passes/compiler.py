@@ -1,7 +1,7 @@
 """Runs the passes in order."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from cogspec.data.dataset import Dataset
 from cogspec.errors import blame
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, as_op, variables_of
-from cogspec.ir.functions import logsumexp_first
+from cogspec.ir.core import Op, as_op, const, variables_of
+from cogspec.ir.functions import logsumexp_first, where
 from cogspec.passes import densities, sum_out, thresholds, walks
 from cogspec.passes.centring import Centring
 from cogspec.passes.collapse import Summer
@@ -53,6 +53,15 @@ class Compiled:
     @property
     def dataset(self) -> Dataset:
         return self.pruned.evidence.dataset
+
+    @property
+    def program_to_show(self) -> Program:
+        """The program with NaN at the pruned cells, which otherwise repeat another cell's value."""
+        values = {
+            name: where(const(self.pruned.latent[name] | ~self.pruned.evidence.unknown(name)), value, np.nan)
+            for name, value in self.program.values.items()
+        }
+        return replace(self.program, values=values)
 
 
 def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[str] = ()) -> Compiled:

@@ -22,14 +22,15 @@ class Bound:
     """The elements `index` of something lie below `limit`, or above it."""
 
     index: Array
+    applies: Array
+    """Which elements it binds. The others are carried along, so that new data compile to the same program."""
     limit: Op
     is_upper: bool
     is_strict: bool
 
     def only(self, chosen: Array) -> "Bound":
-        return replace(
-            self, index=self.index[chosen], limit=_pick(self.limit, self.index.shape, np.flatnonzero(chosen))
-        )
+        limit = _pick(self.limit, self.index.shape, np.flatnonzero(chosen))
+        return replace(self, index=self.index[chosen], applies=self.applies[chosen], limit=limit)
 
     def to(self, limit: Op, flip: bool = False) -> "Bound":
         return replace(self, limit=limit, is_upper=self.is_upper != flip)
@@ -65,7 +66,7 @@ def implied_bounds(pruned: Pruned, sampled: Collection[str]) -> dict[str, list[B
             index = np.arange(part.count)
             for side, limit, is_upper in ((smaller, larger, True), (larger, smaller, False)):
                 if not _uses(limit, target):
-                    bound = Bound(index, limit, is_upper, is_strict).only(np.broadcast_to(applies.value, part.count))
+                    bound = Bound(index, np.broadcast_to(applies.value, part.count), limit, is_upper, is_strict)
                     solved = _solve(shapes.broadcast(side, (part.count,)), bound, target)
                     found.setdefault(target.attrs[0], []).extend(solved)
     return found
@@ -155,18 +156,18 @@ def tightest(bounds: list[Bound], is_upper: bool, cells: Array, own: Op | None, 
     sign = -1.0 if is_upper else 1.0
     for bound in bounds:
         bound = bound.only(np.isin(bound.index, cells))
-        if bound.is_upper != is_upper or not bound.index.size:
+        if bound.is_upper != is_upper or not bound.applies.any():
             continue
         columns = np.searchsorted(cells, bound.index)
         ranks = keys.ranks_within(columns)
-        members = np.full((int(ranks.max()) + 1, cells.size), -1)
-        members[ranks, columns] = np.arange(columns.size)
-        covered = members[0] >= 0
+        stand_in = np.full(cells.size, -1)
+        stand_in[columns[bound.applies]] = np.flatnonzero(bound.applies)
+        covered = stand_in >= 0
         if own is None and not covered.all():
             continue
-        limits = _pick(
-            shapes.substitute(bound.limit, values), bound.index.shape, np.maximum(members, members[0].clip(0))
-        )
+        members = np.tile(np.where(covered, stand_in, stand_in.max()), (int(ranks.max()) + 1, 1))
+        members[ranks[bound.applies], columns[bound.applies]] = np.flatnonzero(bound.applies)
+        limits = _pick(shapes.substitute(bound.limit, values), bound.index.shape, members)
         limit = sign * shapes.max_first(shapes.along(sign * limits, len(members), 1))
         if own is not None:
             limit = where(const(covered) & (sign * limit > sign * own), limit, own)

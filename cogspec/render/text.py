@@ -103,7 +103,8 @@ def describe_fit(results: Results) -> str:
     record = results.record
     heading = (
         f"{results.dataset.graph.spec.title}\n"
-        f"{record.backend}: {record.chains} chains of {record.draws:,} draws, seed {record.seed}, {record.seconds:.1f} s"
+        f"{record.backend}: {record.chains} chains of {record.draws:,} draws, seed {record.seed}, "
+        f"{record.seconds:.1f} s"
     )
     notes = "\n".join(f"note: {note}" for note in (*record.notes, *undefined_notes(results)))
     blocks = [heading, table(summary_table(results)), describe_hypotheses(results), notes, record.verdict]

@@ -140,7 +140,7 @@ class Sampling(Section):
     warmup: int | None = Field(default=None, ge=20, le=1_000_000, description="Tuning iterations a chain.")
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="The same seed gives the same draws.")
     target_accept: float | None = Field(default=None, gt=0, lt=1, description="NUTS's target acceptance rate.")
-    device: Literal["cpu", "gpu"] | None = Field(None, description="Where NumPyro samples; cpu by default.")
+    device: Literal["cpu", "gpu"] | None = Field(default=None, description="Where NumPyro samples; cpu by default.")
 
 
 type Sources = Annotated[
