@@ -47,9 +47,11 @@ class Chains:
     def _command(self, chain: int, count: int, thin: int) -> list:
         tuning = f"num_warmup={WARMUP} adapt delta={self.job.target_accept} save_metric=1"
         if self.round:
-            step = json.loads(Path(f"round0chain{chain}_metric.json").read_text())["stepsize"]
-            tuning = f"num_warmup=0 adapt engaged=0 algorithm=hmc stepsize={step}"
-            tuning += f" metric_file=round0chain{chain}_metric.json"
+            adapted = json.loads(Path(f"round0chain{chain}_metric.json").read_text())
+            # CmdStan refuses the text field in the metric file that it wrote itself.
+            _write(f"metric{chain}.json", {"inv_metric": adapted["inv_metric"]})
+            tuning = f"num_warmup=0 adapt engaged=0 algorithm=hmc stepsize={adapted['stepsize']}"
+            tuning += f" metric_file=metric{chain}.json"
         arguments = (
             f"sample num_samples={count} thin={thin} {tuning} id={1 + chain + CHAINS * self.round} "
             f"random seed={self.job.seed} data file=data.json init=starts{chain}.json "

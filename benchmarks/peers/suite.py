@@ -59,7 +59,7 @@ CASES = {
             {"mu_phi": 0.5, "sigma_phi": 0.3, "delta": 0.5, "sigma_alpha": 0.3},
         ),
         Case("knower_level", "give_n.csv", "raw v", {"raw": 0.5, "v": 20}, has_expert=True),
-        Case("simple", "murdock.csv", "c s t", {"c": 15, "s": 10, "t": 0.65}),
+        Case("simple", "murdock.csv", "c s t", {"c": 15, "s": 10, "t": 0.65}, target_accept=0.9),
         Case(
             "wald_hier",
             "lexical_decision.csv",
@@ -81,7 +81,6 @@ CASES = {
             "large_irt",
             None,
             "mu_difficulty sigma_difficulty sigma_discrimination ability difficulty discrimination",
-            {"ability": 0, "difficulty": 0, "discrimination": 1},
         ),
     )
 }
