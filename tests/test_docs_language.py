@@ -78,7 +78,7 @@ def test_the_limits_listed_are_the_limits_enforced():
         *(yamlfile.MOST_BYTES, yamlfile.MOST_VALUES, yamlfile.MOST_DEPTH),
         *(loader.MOST_ANCESTORS, loader.MOST_NODES, plates.MOST_PLATES),
         *(parser.MOST_TOKENS, parser.MOST_BRACKETS, parser.MOST_DEPTH),
-        *(ordering.MOST_CHAINED, MOST_LEVELS, cells.MOST_CELLS),
+        *(ordering.MOST_CHAINED, ordering.MOST_DEPTH, MOST_LEVELS, cells.MOST_CELLS),
     ]
 
 

@@ -74,7 +74,7 @@ def test_no_point_of_positive_density_breaks_a_bound(case):
     values = {name: loose.run(op, positions) for name, op in loose.program.values.items()}
     for name, bounds in implied_bounds(loose.compiled.pruned, values).items():
         for bound in bounds:
-            excess = values[name][bound.index] - evaluate(bound.limit, values, positions.shape[1])
+            excess = (values[name][bound.index] - evaluate(bound.limit, values, positions.shape[1]))[bound.applies]
             assert np.all(excess <= 1e-12 if bound.is_upper else excess >= -1e-12)
 
 

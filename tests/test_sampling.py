@@ -214,3 +214,16 @@ def test_no_finite_start_names_the_node_and_the_cell():
     """)
     with pytest.raises(cogspec.InputError, match=r"y\[2\]"):
         model.fit()
+
+
+def test_independent_subjects_each_leave_their_own_poor_optimum():
+    """Each of 30 has a second optimum, so no search over them all at once would find the best of every one."""
+    fit = cogspec.loads("""
+        plates: {subject: {size: 30}}
+        nodes:
+          x: {plates: [subject], dist: "Normal(0, sd=3)"}
+          square: {plates: [subject], dist: "Normal(x^2, sd=0.1)", observed: "4"}
+          sign: {plates: [subject], dist: "Normal(x, sd=0.5)", observed: 2 if subject > 15 else -2}
+    """).fit()
+    assert fit.converged
+    assert fit.cells("x").values.mean(axis=1) == pytest.approx([-2] * 15 + [2] * 15, abs=0.01)

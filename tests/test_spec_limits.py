@@ -17,7 +17,7 @@ def computing(expression):
 
 
 def chain(length):
-    links = (f"  d{n}: {{deterministic: {f'd{n - 1}' if n else 'x'}{' + 1' * 59}}}\n" for n in reversed(range(length)))
+    links = (f"  d{n}: {{deterministic: {f'd{n - 1}' if n else 'x'} + 1}}\n" for n in reversed(range(length)))
     return NODE + "".join(links)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cogspec.analysis.advice import advise
+from cogspec.analysis.evidence import verify_hypotheses
 from cogspec.analysis.normalisation import verify_distributions
 from cogspec.data.dataset import Dataset
 from cogspec.errors import Problem
@@ -26,6 +27,7 @@ def check_dataset(dataset: Dataset) -> Checked:
     compiled = compile_model(dataset)
     prior = GroupMaker(compiled).prior
     verify_distributions(compiled, prior)
+    verify_hypotheses(compiled)
     terms, left = compiled.collapsed
     return Checked(
         dataset.graph.spec.title,

@@ -21,7 +21,7 @@ APART = 1.1
 
 _MOST_POINTWISE = 300
 _MOST_COMBINED = 60
-_FAR_APART = 1.4
+FAR_APART = 1.4
 _PATIENT_DRAWS = 4000
 _FEWEST_TO_JUDGE = 150
 _NEARLY_CERTAIN = 0.98
@@ -73,7 +73,7 @@ class Assessor:
             name: max(_separation(draws[name]), np.fmax.reduce(found[name].rhat, initial=1)) for name in draws
         }
         apart = [name for name, rhat in separation.items() if rhat > APART]
-        is_settled = bool(apart) and (len(trace) >= _PATIENT_DRAWS or max(separation.values()) > _FAR_APART)
+        is_settled = bool(apart) and (len(trace) >= _PATIENT_DRAWS or max(separation.values()) > FAR_APART)
         heights_differ = self.heights_differ(trace, tuning)
         is_symmetric = is_settled and not heights_differ and self._is_symmetric(trace, tuning)
         nodes = self._compiled.dataset.graph.nodes
@@ -83,7 +83,7 @@ class Assessor:
             divergent_share=float(trace.diverging.mean()),
             rhat=max((np.fmax.reduce(own.rhat, initial=1) for own in judged.values()), default=1.0),
             ess=min((np.fmin.reduce(own.ess, initial=np.inf) for own in judged.values()), default=np.inf),
-            poor=[name for name, own in judged.items() if own.is_poor.any() or separation[name] > _FAR_APART],
+            poor=[name for name, own in judged.items() if own.is_poor.any() or separation[name] > FAR_APART],
             unidentified=apart if is_symmetric else [],
             heights_differ=heights_differ,
             sd_error=max((_sd_error(draws[name]) for name in judged if not nodes[name].is_discrete), default=0.0),

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cogspec.inference import starts
-from cogspec.inference.assessment import MOST_DIVERGENT, Assessment, Assessor
+from cogspec.inference.assessment import FAR_APART, MOST_DIVERGENT, Assessment, Assessor
 from cogspec.inference.backend import Backend, Chains, Engine, Setup, Trace
 from cogspec.inference.diagnostics import LEAST_ESS
 from cogspec.inference.metropolis import MixedKernel
+from cogspec.inference.modes import optimised
 from cogspec.inference.windows import WindowedChains
 from cogspec.ir.core import ancestry
 from cogspec.ir.primitives import Array
@@ -159,10 +160,9 @@ class _Controller:
             return False
         self.progress("searching for the best mode")
         self.restarts += 1
-        self.positions = starts.optimised(
-            self.compiled, self.engine.density(self.setup.tuning), trace.positions[:, -1], self.rng
-        )
-        self.notes[:] = ["The chains first settled at different heights, so they were restarted from optimised starts."]
+        density, tuning = self.engine.density(self.setup.tuning), self.setup.tuning
+        self.positions = optimised(self.compiled, density, tuning, trace.positions[:, -1], self.rng)
+        self.notes[:] = ["The chains first settled in different modes, so they were restarted from optimised starts."]
         self.pieces, self.setup = [], replace(self.setup, is_retry=True)
         return True
 
@@ -171,7 +171,7 @@ class _Controller:
         setup, trace = self.setup, self.trace
         higher = [accept for accept in _LADDER if accept > setup.target_accept and not self.settings.target_accept]
         warmup = self.settings.warmup or 1000
-        if found.heights_differ and self.restart(trace):
+        if (found.heights_differ or found.rhat > FAR_APART) and self.restart(trace):
             return True
         if found.divergent_share > MOST_DIVERGENT and higher:
             setup = replace(setup, target_accept=higher[0 if found.divergent_share < 0.02 else min(1, len(higher) - 1)])

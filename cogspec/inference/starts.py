@@ -1,9 +1,8 @@
-"""Starting points: jittered ones with a finite density, and optimised ones for a posterior with poor local optima."""
+"""Jittered starting points with a finite density."""
 
 import numpy as np
 
 from cogspec.errors import InputError
-from cogspec.inference.backend import Density
 from cogspec.inference.metropolis import propose
 from cogspec.ir import shapes
 from cogspec.ir.core import ancestry, as_number
@@ -17,10 +16,6 @@ _CANDIDATES = 16
 _SEARCH_WORK = 3e9
 """The most array elements that the search for a finite density computes."""
 _MOST_ROUNDS = 400
-_LEAST_HOPS, _MOST_HOPS = 12, 80
-_SAME_HEIGHT = 1.0
-_RIVAL = 3.0
-"""A mode that is less than this below the best may hold a twentieth of the mass, so no chain abandons it."""
 
 
 def jittered(compiled: Compiled, chains: int, rng: np.random.Generator) -> Array:
@@ -90,45 +85,3 @@ def _no_start(compiled: Compiled, inputs: dict[str, Array]) -> InputError:
             message = f"no starting point has a finite density: at the best one, it is zero or undefined for {where}"
             return InputError(message, node.position, node=node.name, hint=hint)
     return InputError("no starting point has a finite density: the data leave no room within the priors' bounds")
-
-
-def optimised(compiled: Compiled, density: Density, current: Array, rng: np.random.Generator) -> Array:
-    """Each chain hops between optima until it is as high as any has been.
-
-    They search apart, so that equally good modes are all found and none is mistaken for the whole posterior.
-    """
-    from scipy.optimize import minimize
-
-    free = compiled.program.free_size
-
-    def climb(position: Array) -> tuple[float, Array]:
-        def descent(point: Array) -> tuple[float, Array]:
-            value, gradient = density(np.concatenate([point, position[free:]]))
-            return (-value, -gradient) if np.isfinite(value + gradient.sum()) else (1e300, np.zeros(free))
-
-        found = minimize(descent, position[:free], jac=True, method="L-BFGS-B", options={"maxfun": 300, "ftol": 1e-6})
-        return -found.fun, np.concatenate([found.x, position[free:]])
-
-    first = [climb(position) for position in current]
-    peaks = list(first)
-    for hop in range(_MOST_HOPS):
-        highest = max(height for height, _ in peaks)
-        for chain, (height, peak) in enumerate(peaks):
-            if hop < _LEAST_HOPS or height < highest - _SAME_HEIGHT:
-                start = peak.copy()
-                redrawn = np.flatnonzero(rng.random(free) < rng.choice([0.1, 0.25, 0.5, 1.0]))
-                start[redrawn] = rng.standard_normal(redrawn.size) * np.exp(rng.uniform(-3, 0))
-                peaks[chain] = max(peaks[chain], climb(start), key=lambda found: found[0])
-    highest, summit = max(peaks, key=lambda found: found[0])
-    found = np.array([peak if height >= highest - _SAME_HEIGHT else summit for height, peak in peaks])
-    for chain, (height, peak) in enumerate(first):
-        if height > highest - _RIVAL:
-            found[chain] = peak
-    for site in compiled.program.free:
-        mirrored = found[0].copy()
-        mirrored[compiled.program.slices[site]] *= -1
-        if all(abs(density(other)[0] - density(mirrored)[0]) < _SAME_HEIGHT for other in found) and np.isclose(
-            density(mirrored)[0], density(found[0])[0], rtol=0, atol=1e-6
-        ):
-            found[1] = mirrored
-    return found

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, Operand, apply, as_number, as_op, const, make
 from cogspec.ir.ranges import HUGE, TINY, is_finite
@@ -159,7 +161,13 @@ def log_rising(base: Op, steps: Operand) -> Op:
 def times_log(weight: Operand, logarithm: Op) -> Op:
     """The product, taking 0 * log(0) as 0."""
     factor = as_number(weight)
-    return factor * (logarithm if is_finite(logarithm.range) else where(equal(factor, 0.0), 0.0, logarithm))
+    if is_finite(logarithm.range):
+        return factor * logarithm
+    if factor.is_const and factor.shape:
+        # Kept even if no weight is 0, so that new counts compile to the same program.
+        shape = np.broadcast_shapes(factor.shape, logarithm.shape)
+        return factor * make("where", (const(factor.value == 0), as_op(0.0), logarithm), shape)
+    return factor * where(equal(factor, 0.0), 0.0, logarithm)
 
 
 def log_either(is_one: Op, p: Op) -> Op:

@@ -42,6 +42,8 @@ class Compiled:
     pruned: Pruned
     program: Program
     factors: list[Factor]
+    terms: list[Op]
+    """The factors' terms and the Jacobians', whose elements add up to the log density."""
     log_jacobian: Op
     sums: list[Enumeration | Threshold]
     walks: list[walks.Walk]
@@ -121,10 +123,20 @@ def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[
         values=values,
     )
     collapsed = summer.terms, summer.computed
-    updates = [walks.walk_of(each, [term for _, term in terms], summer) for each in held]
+    unnamed = [term for _, term in terms]
+    updates = [walks.walk_of(each, unnamed, summer) for each in held]
     log_jacobian = reduce(Op.__add__, (shapes.total(slope) for _, slope in slopes), as_op(0.0))
     return Compiled(
-        pruned, program, factors, log_jacobian, sums, updates, expander.centrings, expander.tightened, collapsed
+        pruned,
+        program,
+        factors,
+        unnamed,
+        log_jacobian,
+        sums,
+        updates,
+        expander.centrings,
+        expander.tightened,
+        collapsed,
     )
 
 

@@ -103,6 +103,9 @@ class Expander:
             width = (straddled[1] - straddled[0]) / _STRAIGHT_WIDTHS
             x, steepness = soft_clamp(free, (straddled[0] + straddled[1]) / 2, width, bounds)
             return _within(x, own), shapes.broadcast(log(width) + steepness, free.shape)
+        if form and not form[2] and bounds[1] is None:
+            # Chains then start at the prior's scale and not at 1, where a likelihood may be all cliffs.
+            free += log(form[1])
         x, slope = constrain(free, bounds)
         return x if all(bound is None or bound.is_const for bound in bounds) else _within(x, own), slope
 
