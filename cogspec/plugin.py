@@ -3,6 +3,7 @@
 from cogspec.errors import InputError
 from cogspec.inference.adaptation import Metric, StepSize
 from cogspec.inference.backend import Backend, Chains, Density, Engine, Setup, Trace
+from cogspec.inference.background import in_background
 from cogspec.inference.cache import cache_folder, load_cached, store_cached, trim_cache
 from cogspec.inference.windows import MOST_DEPTH, MOST_TRANSITIONS, Chain, Request, WindowedChains
 from cogspec.ir.primitives import Array
@@ -29,6 +30,7 @@ __all__ = [
     "Tuning",
     "WindowedChains",
     "cache_folder",
+    "in_background",
     "load_cached",
     "print_function",
     "store_cached",

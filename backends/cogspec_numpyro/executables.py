@@ -4,9 +4,7 @@ import inspect
 import os
 import pickle
 import platform
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -18,7 +16,7 @@ import numpy as np
 from jax.experimental import serialize_executable
 from numpy._core._multiarray_umath import __cpu_features__
 
-from cogspec.plugin import InputError, Metric, load_cached, store_cached
+from cogspec.plugin import InputError, Metric, in_background, load_cached, store_cached
 
 _OPTIONS = {"xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE"}
 
@@ -42,20 +40,7 @@ def compiled(function: Callable[..., Any], identity: str, device: Any, *example:
         # A processor can differ in a way that the key missed.
         with suppress(jax.errors.JaxRuntimeError):
             return serialize_executable.deserialize_and_load(*pickle.loads(content), device.client, [device])
-    executable = _interruptibly(partial(jax.jit(function).lower(*example).compile, _OPTIONS))
+    # Python hears Ctrl-C only between calls into XLA, and a compile is one long call.
+    executable = in_background(partial(jax.jit(function).lower(*example).compile, _OPTIONS)).result()
     store_cached("numpyro", key, pickle.dumps(serialize_executable.serialize(executable)))
     return executable
-
-
-def _interruptibly(work: Callable[[], Any]) -> Any:
-    """Python hears Ctrl-C only between calls into XLA, and a compile is one long call."""
-    outcome: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome.result()

@@ -14,6 +14,7 @@ from cogspec.data.design import summary_values
 from cogspec.errors import InputError, listing
 from cogspec.inference.assessment import explain
 from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
+from cogspec.inference.background import in_background
 from cogspec.inference.converge import Progress, Run, Settings, converge
 from cogspec.inference.diagnostics import mixing
 from cogspec.inference.groups import Group, GroupMaker
@@ -45,11 +46,13 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
     maker = GroupMaker(compiled)
     verify_distributions(compiled, maker.prior)
     verify_hypotheses(compiled)
+    after, before = np.random.default_rng([settings.seed, 0]).spawn(2)
+    # Importing and compiling leave a core idle, and NumPy works without the interpreter's lock.
+    prior = in_background(lambda: maker.before(before))
     run = converge(compiled, backend, settings, progress)
 
     progress("predicting")
-    rng = np.random.default_rng([settings.seed, 0])
-    groups = maker.after(run, rng) | maker.before(rng)
+    groups = maker.after(run, after) | prior.result()
     unidentified = _unidentified(run, groups)
     is_trusted = run.assessment.converged and not run.interrupted
     record = Record(

@@ -31,7 +31,7 @@ def verify_distributions(compiled: Compiled, prior: Completer) -> None:
     if not own and not shared_out:
         return
     draws = {name: cells.values for name, cells in prior_draws(compiled, prior, _DRAWS).items()}
-    lowerer = Lowerer(compiled.dataset, compiled.pruned.evidence.placeholders, {}, allow_missing=True)
+    lowerer = Lowerer(compiled.dataset, compiled.pruned.evidence.placeholders, {}, forward=True)
     for part, draw in own:
         _verify_integral(lowerer, _sample_of(part, 5), draw, draws)
     for part, draw in shared_out:

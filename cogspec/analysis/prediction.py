@@ -151,7 +151,7 @@ def _scored_parts(evidence: Evidence, new: NewData, name: str) -> list[Part]:
 
 
 def _lenient(evidence: Evidence) -> Lowerer:
-    return Lowerer(evidence.dataset, evidence.placeholders, evidence.known, allow_missing=True)
+    return Lowerer(evidence.dataset, evidence.placeholders, evidence.known, forward=True)
 
 
 def _log_scores(evidence: Evidence, part: Part, values: Mapping[str, Array], count: int) -> Array:

@@ -18,7 +18,7 @@ def censor(evidence: Evidence, node: Node, truth: Mapping[str, Array], values: A
     """The values to record for the node, and for the input that flags its censored cells if it has one."""
     assert node.censoring
     graph, when = evidence.dataset.graph, node.censoring.when
-    lowerer = Lowerer(evidence.dataset, evidence.placeholders, {}, allow_missing=True)
+    lowerer = Lowerer(evidence.dataset, evidence.placeholders, {}, forward=True)
 
     def bound(term: terms.Term | None, otherwise: float) -> Array | float:
         if term is None:

@@ -79,7 +79,7 @@ def _value(dataset: Dataset, node: Node, cells: Array, setting: Setting) -> Arra
 
 def unlikely_settings(evidence: Evidence, settings: Mapping[str, Array], truth: Mapping[str, Array]) -> list[str]:
     """Such values may be meant, but no fit could recover them."""
-    lowerer, notes = Lowerer(evidence.dataset, evidence.placeholders, {}, allow_missing=True), []
+    lowerer, notes = Lowerer(evidence.dataset, evidence.placeholders, {}, forward=True), []
     inputs = {name: values[:, None] for name, values in truth.items()}
     for name, values in settings.items():
         for part in parts_of(lowerer, evidence.dataset.graph.nodes[name], "latent", ~np.isnan(values)):

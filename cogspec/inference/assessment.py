@@ -50,6 +50,7 @@ class Assessor:
         self._compiled, self._program = compiled, compiled.program
         cells = {name: np.flatnonzero(compiled.pruned.latent[name]) for name in self._program.values}
         self._latent = {name: _at(value, cells[name]) for name, value in self._program.values.items()}
+        self._last: tuple[Trace, Array] | None = None
 
     def _evaluate(self, ops: list[Op], trace: Trace, tuning: Tuning) -> list[Array]:
         results = Evaluator(ops)(self._program.inputs(trace.columns, tuning), trace.log_density.size)
@@ -57,7 +58,9 @@ class Assessor:
 
     def log_density(self, trace: Trace, tuning: Tuning) -> Array:
         """The model's own, without the Jacobians of its transforms."""
-        return trace.log_density - self._evaluate([self._compiled.log_jacobian], trace, tuning)[0][0]
+        if self._last is None or self._last[0] is not trace:
+            self._last = trace, trace.log_density - self._evaluate([self._compiled.log_jacobian], trace, tuning)[0][0]
+        return self._last[1]
 
     def heights_differ(self, trace: Trace, tuning: Tuning) -> bool:
         """In the model's coordinates and the sampler's alike, since either alone can drift slowly in a funnel."""

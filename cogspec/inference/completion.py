@@ -125,7 +125,7 @@ class Completer:
 def posterior_completer(compiled: Compiled) -> Completer:
     """To be given the sampled cells. It also offers `predicted(name)` for each observed node."""
     dataset, pruned, evidence = compiled.dataset, compiled.pruned, compiled.pruned.evidence
-    lowerer = Lowerer(dataset, evidence.placeholders, evidence.known, allow_missing=True)
+    lowerer = Lowerer(dataset, evidence.placeholders, evidence.known, forward=True)
     steps = [_recovery(evidence, found) for found in compiled.sums]
     for node in dataset.graph.stochastic:
         open_cells = evidence.unknown(node.name) & ~pruned.latent.get(node.name, np.False_)
@@ -150,7 +150,7 @@ def prior_completer(
     once more, as `predicted(name)`.
     """
     dataset, graph = evidence.dataset, evidence.dataset.graph
-    lowerer = Lowerer(dataset, evidence.placeholders, {}, allow_missing=True)
+    lowerer = Lowerer(dataset, evidence.placeholders, {}, forward=True)
     steps: list[_Step] = []
     done: set[str] = set()
     for node in graph.stochastic:

@@ -3,6 +3,9 @@
 ArviZ gives the same figures, but importing it takes longer than most fits. Arrays are (quantities, chains, draws).
 """
 
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
@@ -14,7 +17,7 @@ from cogspec.ir.primitives import Array
 MOST_RHAT = 1.01
 LEAST_ESS = 400
 
-_BLOCK = 400_000
+_BLOCK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,27 +38,34 @@ class Mixing:
 
 
 def mixing(draws: Array) -> Mixing:
-    results = np.full((3, len(draws)), np.nan)
-    usable = (
-        np.flatnonzero(draws.max(axis=(1, 2)) > draws.min(axis=(1, 2))) if draws.shape[2] >= 8 else np.zeros(0, int)
-    )
-    for block in np.array_split(usable, 1 + usable.size * draws[0].size // _BLOCK) if usable.size else ():
-        x = _split(draws[block])
-        with np.errstate(all="ignore"):
-            scores = _normal_scores(x)
-            low, middle, high = np.quantile(draws[block], [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
-            rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))))
-            results[:, block] = rhat, _ess(scores), np.fmin(_ess(x <= low), _ess(x <= high))
-    return Mixing(*results)
+    return Mixing(*_by_blocks(_mixing, 3, draws))
 
 
 def ess_of_mean(draws: Array) -> Array:
-    if draws.shape[2] < 8:
-        return np.full(len(draws), np.nan)
-    with np.errstate(all="ignore"):
-        return np.concatenate(
-            [_ess(_split(block)) for block in np.array_split(draws, min(len(draws), 1 + draws.size // _BLOCK))]
-        )
+    return _by_blocks(lambda block: [_ess(_split(block))], 1, draws)[0]
+
+
+def _by_blocks(figures: Callable[[Array], Sequence[Array]], count: int, draws: Array) -> Array:
+    """Blocks fit the processor's cache, and run on all cores."""
+    results = np.full((count, len(draws)), np.nan)
+    if draws.shape[2] < 8 or not (usable := np.flatnonzero(draws.max(axis=(1, 2)) > draws.min(axis=(1, 2)))).size:
+        return results
+
+    def fill(block: Array) -> None:
+        with np.errstate(all="ignore"):
+            results[:, block] = figures(draws[block])
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        list(threads.map(fill, np.array_split(usable, min(usable.size, 1 + usable.size * draws[0].size // _BLOCK))))
+    return results
+
+
+def _mixing(draws: Array) -> list[Array]:
+    x = _split(draws)
+    scores = _normal_scores(x)
+    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+    rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))))
+    return [rhat, _ess(scores), np.fmin(_ess(x <= low), _ess(x <= high))]
 
 
 def _split(x: Array) -> Array:
@@ -91,7 +101,7 @@ def _ess(x: Array) -> Array:
     """With Geyer's initial monotone sequence."""
     _, chains, count = x.shape
     means = x.mean(axis=2)
-    length = 1 << (2 * count - 1).bit_length()
+    length = min(odd << ((2 * count - 1) // odd).bit_length() for odd in (1, 3, 5))
     spectrum = np.fft.rfft(x - means[..., None], length)
     covariance = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1), length)[:, :count] / count
     within = covariance[:, :1] * count / (count - 1)

@@ -37,11 +37,12 @@ class Lowerer:
         values: Mapping[str, Op],
         known: Mapping[str, Array],
         states: Mapping[str, States] | None = None,
-        allow_missing: bool = False,
+        forward: bool = False,
     ) -> None:
         self.dataset, self.graph, self.layout = dataset, dataset.graph, dataset.layout
         self.values, self.known, self.states = values, known, states or {}
-        self.allow_missing = allow_missing
+        self.forward = forward
+        """Forward work needs no gradient, and gives NaN where an input is missing."""
         self.requested: dict[str, Array] = {}
         """For each stochastic node, which cells have been read."""
 
@@ -137,7 +138,7 @@ class Lowerer:
         positions = self._positions(node.name, frame, term.position)
         if node.is_input:
             values = self.dataset.observed[node.name].values[positions]
-            if not self.allow_missing and np.isnan(values).any():
+            if not self.forward and np.isnan(values).any():
                 cell = self.dataset.describe_cell(node.name, np.ravel(positions)[np.argmax(np.isnan(values))])
                 hint = f"fill it in, drop the row with `where`, or give {node.name} a dist so that it is inferred"
                 raise InputError(f"the input {cell} is missing, and is needed here", term.position, hint=hint)
@@ -150,7 +151,7 @@ class Lowerer:
         if states := self.states.get(node.name):
             return compact(states.table[frame.coordinates[states.axis], positions])
         value = shapes.take(self.values[node.name], positions)
-        return value if frame.gate is None else gated(frame.gate, value)
+        return value if frame.gate is None or self.forward else gated(frame.gate, value)
 
     def choose(
         self,

@@ -68,7 +68,7 @@ def gather_evidence(dataset: Dataset) -> Evidence:
     evidence, mistakes = Evidence(dataset, known, {}, placeholders), Mistakes()
     for node in graph.stochastic:
         with mistakes.collect(node.position, node.name):
-            lenient = Lowerer(dataset, placeholders, known, allow_missing=True)
+            lenient = Lowerer(dataset, placeholders, known, forward=True)
             if node.censoring:
                 when = as_truth(lenient.lower(node.censoring.when, lenient.frame(node.plates)))
                 if not when.is_const:
