@@ -331,3 +331,19 @@ def test_doubtful_data_get_a_note(bound):
         "plate s: 007 and 7 are different levels, because labels are text",
         "y: every value is missing",
     ]
+
+
+def test_an_expression_spreads_a_row_over_a_plate_that_it_names():
+    text = """
+        data: {values: {pumps: [2, 0, 3]}}
+        plates: {balloon: {rows: true}, chance: {size: 3}}
+        nodes:
+          go:
+            plates: [balloon, chance]
+            dist: Bernoulli(0.5)
+            observed: %s
+    """
+    dataset = bind(load_text(text % "(chance <= pumps) if chance <= pumps + 1 else NA"))
+    np.testing.assert_array_equal(dataset.observed["go"].values, [1, 1, 0, 0, np.nan, np.nan, 1, 1, 1])
+    with pytest.raises(InputError, match="do not say their chance"):
+        bind(load_text(text % "chance <= mean(pumps * chance)"))

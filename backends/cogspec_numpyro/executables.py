@@ -18,7 +18,11 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 from cogspec.plugin import InputError, Metric, in_background, load_cached, store_cached
 
-_OPTIONS = {"xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE"}
+_OPTIONS = {
+    "xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_experimental_ynn_fusion_type": "",  # a library call for each sum costs more than these small sums do
+}
 
 
 def find_device(kind: str) -> Any:
@@ -41,6 +45,13 @@ def compiled(function: Callable[..., Any], identity: str, device: Any, *example:
         with suppress(jax.errors.JaxRuntimeError):
             return serialize_executable.deserialize_and_load(*pickle.loads(content), device.client, [device])
     # Python hears Ctrl-C only between calls into XLA, and a compile is one long call.
-    executable = in_background(partial(jax.jit(function).lower(*example).compile, _OPTIONS)).result()
+    executable = in_background(partial(_compile, jax.jit(function).lower(*example))).result()
     store_cached("numpyro", key, pickle.dumps(serialize_executable.serialize(executable)))
     return executable
+
+
+def _compile(lowered: Any) -> Any:
+    # XLA's options come and go between releases, and these only buy speed.
+    with suppress(jax.errors.JaxRuntimeError):
+        return lowered.compile(_OPTIONS)
+    return lowered.compile()

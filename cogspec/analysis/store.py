@@ -15,6 +15,7 @@ from pathlib import Path
 from cogspec.analysis.results import FORMAT_VERSION, Record, Results
 from cogspec.analysis.summary import as_csv
 from cogspec.errors import InputError
+from cogspec.inference.background import in_background
 from cogspec.spec.loader import load_content
 
 RECORD, DRAWS, SUMMARY = "run.json", "posterior.nc", "summary.csv"
@@ -58,11 +59,11 @@ def save_results(results: Results, folder: Path) -> Path:
     from cogspec.analysis.netcdf import write_netcdf
 
     # HDF5 does not recover from a full disk, so the file is made in memory.
-    draws = io.BytesIO()
+    draws, summary = io.BytesIO(), in_background(lambda: as_csv(results.rows))
     write_netcdf(results, draws)
     contents: dict[str, bytes | memoryview] = {
         DRAWS: draws.getbuffer(),
-        SUMMARY: as_csv(results.rows).encode(),
+        SUMMARY: summary.result().encode(),
         RECORD: json.dumps(asdict(results.record), indent=2).encode() + b"\n",
     }
     draft = folder.with_name(f".unfinished-{uuid.uuid4().hex}")

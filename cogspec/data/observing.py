@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 
 from cogspec.data.cells import Coordinates
-from cogspec.data.columns import Column, Labels, Rows
+from cogspec.data.columns import Column, Labels, Rows, is_summary
 from cogspec.data.dataset import Observations
 from cogspec.data.levels import LevelReader
 from cogspec.data.table import Table
 from cogspec.errors import InputError, blame, listing
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Node, Reading
+from cogspec.spec import syntax
 from cogspec.spec.syntax import Syntax
 
 
@@ -20,15 +21,31 @@ def observe(
 ) -> Observations:
     domain = reader.layout.domain(node.plates)
     found = Observations(np.full(domain.size, np.nan), table, np.full(domain.size, -1), dict(summaries or {}))
-    for reading in node.readings:
+    for reading in (each for written in node.readings for each in _for_each_label(reader, node, table, written)):
         with blame(reading.expression.position):
             rows, coordinates = _rows_and_cells(reader, node, table, reading)
-            values = _values(reader, node, found, reading, coordinates if table is None else {}, rows)[rows]
+            values = _values(reader, node, found, reading, coordinates, rows)[rows]
             positions = _positions(
                 reader, node, {plate: levels[rows] for plate, levels in coordinates.items()}, rows, values, table
             )
             _store(reader, node, found, *positions)
     return found
+
+
+def _for_each_label(reader: LevelReader, node: Node, table: Table | None, reading: Reading) -> list[Reading]:
+    """An expression that names a plate which the rows do not tell is read once for each of its labels."""
+
+    def names_in(tree: Syntax) -> set[str]:
+        return {part.name for part in syntax.walk(tree) if isinstance(part, syntax.Name)}
+
+    calls = (part for part in syntax.walk(reading.expression) if isinstance(part, syntax.Call) and is_summary(part))
+    # A summary is taken once for all readings, so it cannot change with the label.
+    named = names_in(reading.expression).difference(*map(names_in, calls))
+    untold = [plate for plate in node.plates if table and plate in named and reader.at_rows(table, plate) is None]
+    if reading.plate or len(untold) != 1 or reader.graph.plates[untold[0]].ancestors:
+        return [reading]
+    levels = reader.layout.levels[untold[0]]
+    return [Reading(reading.expression, untold[0], levels.label(level)) for level in range(len(levels))]
 
 
 def rows_of(reader: LevelReader, node: Node, table: Table, reading: Reading) -> tuple[Array, Array, Rows]:
@@ -77,7 +94,9 @@ def _values(
 
 
 def _plate_column(reader: LevelReader, table: Table | None, cells: Coordinates, plate: str) -> Column:
-    at_rows = reader.at_rows(table, plate) if table else cells.get(plate)
+    at_rows = cells.get(plate)
+    if at_rows is None and table:
+        at_rows = reader.at_rows(table, plate)
     if at_rows is None:
         raise InputError(f"the rows that it reads do not say their {plate}")
     levels = reader.layout.levels[plate]

@@ -19,8 +19,7 @@ class Metric(NamedTuple):
     stretch: Array
 
     def _stretched(self, vector: Array, by: Array) -> Array:
-        along = (self.directions * vector).sum(axis=1) * (by - 1)
-        return vector + (self.directions * along[:, None]).sum(axis=0)
+        return vector + ((self.directions @ vector) * (by - 1)) @ self.directions
 
     def leapfrog(
         self, density: Callable[[Array], tuple[Any, Array]], step: Any, position: Array, momentum: Array, force: Array
@@ -40,7 +39,7 @@ class Metric(NamedTuple):
 
 
 def plain_metric(size: int) -> Metric:
-    rank = min(size, 64 if size <= 200 else 8)
+    rank = size if size <= 64 else 16 if size <= 200 else 8
     return Metric(np.ones(size), np.zeros((rank, size)), np.ones(rank))
 
 

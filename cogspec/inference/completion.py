@@ -17,6 +17,7 @@ from cogspec.model import terms
 from cogspec.model.graph import Node
 from cogspec.passes.collapse import Summer
 from cogspec.passes.compiler import Compiled
+from cogspec.passes.hoist import hoist
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import Part, parts_of, value_term
 from cogspec.passes.prune import Evidence
@@ -211,7 +212,7 @@ def _deterministic(lowerer: Lowerer) -> Iterator[_Step]:
 
 
 def _recovery(evidence: Evidence, found: Enumeration | Threshold) -> _Step:
-    tables = found.tables(evidence.placeholders, Summer(collapse=True))
+    tables = hoist(found.tables(evidence.placeholders, Summer(collapse=True)))
     evaluator = Evaluator(tables)
     writes = {name: np.flatnonzero(found.pruned.latent[name]) for name in found.nodes}
     if isinstance(found, Enumeration):

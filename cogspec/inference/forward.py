@@ -17,6 +17,7 @@ from cogspec.model.distributions.family import Family
 from cogspec.model.distributions.scalar import intersect
 from cogspec.model.terms import Draw, Term
 from cogspec.passes import densities
+from cogspec.passes.hoist import hoist
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import Part
 from cogspec.passes.sum_out import draw_index
@@ -41,7 +42,7 @@ def drawer(lowerer: Lowerer, part: Part, dist: Term | None = None) -> Drawer:
 
 def _from(ops: Sequence[Op], shape: tuple[int, ...], draw: Callable[..., Array]) -> Drawer:
     """`draw` receives the generator, and each operation's values for a few draws at a time."""
-    evaluator = Evaluator(ops)
+    evaluator = Evaluator(hoist(ops))
 
     def run(values: Values, count: int, rng: np.random.Generator) -> Array:
         drawn = np.empty((*shape, count))

@@ -16,7 +16,7 @@ from cogspec.passes.prune import Evidence
 MOST_UNTHINNED_CELLS = 1000
 PRIOR_DRAWS = 1000
 
-_THINNED_NUMBERS = 1_000_000
+_THINNED_NUMBERS = 500_000
 """For each group that is thinned."""
 
 

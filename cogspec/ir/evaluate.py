@@ -1,7 +1,10 @@
 """Runs the array graph in NumPy for many draws at once, with no compile step."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -29,18 +32,26 @@ class Evaluator:
 
     def chunks(self, inputs: Mapping[str, Array], draws: int) -> Iterator[tuple[slice, list[Array]]]:
         """The outputs for a few draws at a time, so that a large array can be reduced without being held."""
-        for start in range(0, draws, self._chunk):
-            window = slice(start, min(start + self._chunk, draws))
-            values = dict(self._constants)
-            for op in self._variables:
-                given = inputs[op.attrs[0]]
-                values[op] = given if given.shape[-1] == 1 else given[..., window]
-            with np.errstate(all="ignore"):
-                for op, function, finished in self._steps:
-                    values[op] = function(*[values[arg] for arg in op.args], *op.attrs)
-                    for arg in finished:
-                        del values[arg]
-            yield window, [values[op] for op in self.outputs]
+        windows = [slice(start, min(start + self._chunk, draws)) for start in range(0, draws, self._chunk)]
+        cores, run = os.cpu_count() or 1, partial(self._run, inputs)
+        if len(windows) < 2:
+            yield from zip(windows, map(run, windows), strict=True)
+            return
+        with ThreadPoolExecutor(cores) as threads:
+            for start in range(0, len(windows), cores):
+                yield from zip(windows[start:], threads.map(run, windows[start : start + cores]), strict=False)
+
+    def _run(self, inputs: Mapping[str, Array], window: slice) -> list[Array]:
+        values = dict(self._constants)
+        for op in self._variables:
+            given = inputs[op.attrs[0]]
+            values[op] = given if given.shape[-1] == 1 else given[..., window]
+        with np.errstate(all="ignore"):
+            for op, function, finished in self._steps:
+                values[op] = function(*[values[arg] for arg in op.args], *op.attrs)
+                for arg in finished:
+                    del values[arg]
+        return [values[op] for op in self.outputs]
 
     def __call__(self, inputs: Mapping[str, Array], draws: int) -> list[Array]:
         results = [np.empty((*op.shape, draws)) for op in self.outputs]

@@ -9,6 +9,7 @@ from cogspec.errors import InputError
 from cogspec.ir.core import Op
 from cogspec.ir.primitives import STRUCTURAL, Array
 from cogspec.model import terms
+from cogspec.model.distributions.continuous import VON_MISES
 from cogspec.passes.parts import Part
 
 _MOVING = ("take", "reshape", "broadcast", "rows", "concat")
@@ -31,9 +32,12 @@ def refuse(dataset: Dataset, part: Part, log_density: Op) -> None:
     shown = ", ".join(f"{value:.12g}" for value in values)
     if node.level_of:
         shown = dataset.layout.levels[node.level_of].label(int(values[0]))
+    hint = "check the arguments at that row; if it is a code for no answer, list it under the source's missing:"
+    if any(draw.family is VON_MISES for draw in node.draws):
+        hint = "angles are in radians, from -PI to PI"
     raise InputError(
         f"{element} is {shown}, which is impossible under {'truncated ' * any(node.truncation)}{families}{others}",
-        hint="check the arguments at that row; if it is a code for no answer, list it under the source's missing:",
+        hint=hint,
     )
 
 
