@@ -8,7 +8,7 @@ import pytest
 
 from cogspec.data.binding import bind
 from cogspec.errors import InputError
-from cogspec.spec.loader import load_file
+from cogspec.spec.loader import load_file, load_text
 
 NOISE = "dist: 'Normal(0, sd=1)'"
 

@@ -29,7 +29,7 @@ VOCABULARY = {
     "stop": "lax.stop_gradient({0})",
     "broadcast": "jnp.broadcast_to({0}, {1})",
     "concat": "jnp.concatenate({0})",
-    "take": "{0}.at[..., {1}].get(mode='promise_in_bounds', wrap_negative_indices=False)",
+    "take": "take({0}, {1})",
     "segment_sum": "jnp.zeros({2}).at[..., {1}].add({0}, mode='promise_in_bounds', wrap_negative_indices=False)",
 }
 
@@ -47,6 +47,11 @@ def _softplus_slope(primals: Any, tangents: Any) -> Any:
     return jnp.maximum(x, 0) + jnp.log1p(small), jnp.where(x > 0, 1, small) / (1 + small) * change
 
 
+def _take(x: Any, index: Any) -> Any:
+    """Without the barrier, XLA computes the source again for every element that reads it."""
+    return lax.optimization_barrier(x).at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def _probit(x: Any) -> Any:
     from jax.scipy.special import ndtri
 
@@ -54,4 +59,4 @@ def _probit(x: Any) -> Any:
 
 
 def load(printed: Printed) -> Callable[..., list[Any]]:
-    return printed.load({"jnp": jnp, "lax": lax, "softplus": _softplus, "probit": _probit})
+    return printed.load({"jnp": jnp, "lax": lax, "softplus": _softplus, "probit": _probit, "take": _take})
