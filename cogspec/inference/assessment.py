@@ -13,6 +13,8 @@ from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.primitives import Array
 from cogspec.ir.structure import restrict
 from cogspec.passes.compiler import Compiled
+from cogspec.passes.lowering import Lowerer
+from cogspec.passes.parts import value_term
 from cogspec.passes.program import Tuning
 
 MOST_DIVERGENT = 0.005
@@ -20,6 +22,7 @@ APART = 1.1
 """The R-hat at which chains count as being in different places, as opposed to mixing slowly."""
 
 _MOST_POINTWISE = 300
+_MOST_DERIVED = 20
 _MOST_COMBINED = 60
 FAR_APART = 1.4
 _PATIENT_DRAWS = 4000
@@ -61,6 +64,19 @@ class Assessor:
         if self._last is None or self._last[0] is not trace:
             self._last = trace, trace.log_density - self._evaluate([self._compiled.log_jacobian], trace, tuning)[0][0]
         return self._last[1]
+
+    def derived_rhat(self, trace: Trace, tuning: Tuning) -> float:
+        """The worst among the small deterministic nodes that follow from sampled cells alone, such as an sd."""
+        dataset, pruned = self._compiled.dataset, self._compiled.pruned
+        whole = {name for name in self._latent if (pruned.latent[name] == pruned.evidence.unknown(name)).all()}
+        lowerer = Lowerer(dataset, self._program.values, pruned.evidence.known, forward=True)
+        ops = [
+            lowerer.lower(value_term(dataset, node), lowerer.frame(node.plates))
+            for name, node in dataset.graph.nodes.items()
+            if node.deterministic and dataset.domain(name).size <= _MOST_DERIVED
+            if dataset.graph.node_sources(name) <= whole
+        ]
+        return max((np.fmax.reduce(mixing(x).rhat, initial=1) for x in self._evaluate(ops, trace, tuning)), default=1.0)
 
     def heights_differ(self, trace: Trace, tuning: Tuning) -> bool:
         """In the model's coordinates and the sampler's alike, since either alone can drift slowly in a funnel."""

@@ -10,7 +10,7 @@ import numpy as np
 from cogspec.inference import starts
 from cogspec.inference.assessment import FAR_APART, MOST_DIVERGENT, Assessment, Assessor
 from cogspec.inference.backend import Backend, Chains, Engine, Setup, Trace
-from cogspec.inference.diagnostics import LEAST_ESS
+from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT
 from cogspec.inference.metropolis import MixedKernel
 from cogspec.inference.modes import optimised
 from cogspec.inference.windows import WindowedChains
@@ -144,8 +144,13 @@ class _Controller:
                 total = min(most, 100 * math.ceil(total * np.clip(1.2 * LEAST_ESS / max(found.ess, 1), 1.5, 3) / 100))
 
     def wants_precision(self, found: Assessment) -> bool:
-        """One visit to a heavy tail can inflate a printed sd by half. More draws dilute it, where they cost little."""
-        return self.work < _CHEAP_WORK and len(self.trace) < _MOST_FOR_PRECISION and found.sd_error > _MOST_SD_ERROR
+        """Reasons to go on after converging, where draws cost little."""
+        if len(self.trace) >= _MOST_FOR_PRECISION or self.work > _COSTLY_WORK:
+            return False
+        # One visit to a heavy tail can inflate a printed sd by half, and more draws dilute it.
+        if self.work < _CHEAP_WORK and found.sd_error > _MOST_SD_ERROR:
+            return True
+        return not found.unidentified and self.assessor.derived_rhat(self.trace, self.setup.tuning) > MOST_RHAT
 
     def pilot(self) -> None:
         """A short run that finds the bulk of the posterior and the shape of the transforms."""
