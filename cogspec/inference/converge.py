@@ -25,7 +25,7 @@ MOST_STORED = 100_000_000
 """Sampled numbers over all chains."""
 MOST_SECONDS = 1800
 
-_MOST_SD_ERROR, _MOST_FOR_PRECISION = 0.18, 16_000
+_MOST_SD_ERROR, _MOST_FOR_PRECISION = 0.04, 16_000
 _CHEAP_WORK, _COSTLY_WORK = 1000, 100_000
 """Array elements in one evaluation of the density."""
 _WARMUP = 300
@@ -141,13 +141,15 @@ class _Controller:
                 is_hopeless = found.heights_differ or (not found.poor and found.divergent_share > 2 * MOST_DIVERGENT)
                 if total >= most or is_hopeless:
                     return found
-                total = min(most, 100 * math.ceil(total * np.clip(1.2 * LEAST_ESS / max(found.ess, 1), 1.5, 3) / 100))
+                shortfall = max(LEAST_ESS / max(found.ess, 1), (found.sd_error / _MOST_SD_ERROR) ** 2 * found.converged)
+                limit = min(most, _MOST_FOR_PRECISION) if found.converged else most
+                total = min(limit, 100 * math.ceil(total * np.clip(1.2 * shortfall, 1.5, 3) / 100))
 
     def wants_precision(self, found: Assessment) -> bool:
         """Reasons to go on after converging, where draws cost little."""
         if len(self.trace) >= _MOST_FOR_PRECISION or self.work > _COSTLY_WORK:
             return False
-        # One visit to a heavy tail can inflate a printed sd by half, and more draws dilute it.
+        # With a heavy tail, the sd of a few thousand draws can be off by a third either way.
         if self.work < _CHEAP_WORK and found.sd_error > _MOST_SD_ERROR:
             return True
         return not found.unidentified and self.assessor.derived_rhat(self.trace, self.setup.tuning) > MOST_RHAT
