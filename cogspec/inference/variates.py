@@ -15,6 +15,7 @@ from cogspec.model.distributions.family import Family, Interval
 from cogspec.model.distributions.integration import grid_over
 
 _MOST_TRIES = 2000
+_MOST_NORMAL_TRIES = 60
 _MOST_AT_ONCE = 1_000_000
 _GRID_POINTS = 500
 _NEGLIGIBLE = 36.0
@@ -34,9 +35,14 @@ def draw_within(family: Family, p: Mapping[str, Array], lower: Array, upper: Arr
         fits = (tried >= lower[again]) & (tried <= upper[again])
         drawn[again[fits]] = tried[fits]
         pending, tries = pending[np.isnan(drawn[pending])], 3 * tries
+    for _ in range(_MOST_NORMAL_TRIES if family is NORMAL else 0):
+        if not pending.size:
+            break
+        with np.errstate(all="ignore"):
+            drawn[pending] = _normal_near_bounds(rng, _at(p, pending), lower[pending], upper[pending])
+        pending = pending[np.isnan(drawn[pending])]
     if pending.size:
-        uniform, rest = rng.random(pending.size), (_at(p, pending), lower[pending], upper[pending])
-        drawn[pending] = _normal_quantile(uniform, *rest) if family is NORMAL else _quantile(family, uniform, *rest)
+        drawn[pending] = _quantile(family, rng.random(pending.size), _at(p, pending), lower[pending], upper[pending])
     return drawn
 
 
@@ -44,14 +50,18 @@ def _at(p: Mapping[str, Array], index: Array) -> dict[str, Array]:
     return {name: values[index] for name, values in p.items()}
 
 
-def _normal_quantile(share: Array, p: Mapping[str, Array], lower: Array, upper: Array) -> Array:
-    from scipy.special import log_ndtr, ndtri_exp
-
-    a, b = (lower - p["location"]) / p["scale"], (upper - p["location"]) / p["scale"]
-    side = np.where(a + b > 0, -1, 1)  # mirrored into the left tail, where the CDF keeps its precision
-    near, far = log_ndtr(np.maximum(side * a, side * b)), log_ndtr(np.minimum(side * a, side * b))
-    z = side * ndtri_exp(near + np.log1p(share * np.expm1(far - near)))
-    return np.clip(p["location"] + p["scale"] * z, lower, upper)
+def _normal_near_bounds(rng: np.random.Generator, p: Mapping[str, Array], lower: Array, upper: Array) -> Array:
+    """One try of Robert's (1995) sampler, NaN where it rejects. It accepts about half or more, even far in a tail."""
+    is_above = lower - p["location"] >= p["location"] - upper
+    edge, side = np.where(is_above, lower, upper), np.where(is_above, 1, -1)
+    start, width = side * (edge - p["location"]) / p["scale"], (upper - lower) / p["scale"]
+    share, lead = rng.random(start.size), 2 / (start + np.hypot(start, 2))
+    decaying = -np.log1p(share * np.expm1(-(start + lead) * width)) / (start + lead)
+    routes = [start >= 0, width < 2.5]
+    offset = np.select(routes, [decaying, share * width], rng.standard_normal(start.size) - start)
+    misfit = np.select(routes, [offset - lead, start + offset], 0)
+    is_kept = (rng.random(start.size) < np.exp(-0.5 * misfit**2)) & (offset >= 0) & (offset <= width)
+    return np.where(is_kept, np.clip(edge + side * p["scale"] * offset, lower, upper), np.nan)
 
 
 def _quantile(family: Family, share: Array, p: Mapping[str, Array], lower: Array, upper: Array) -> Array:

@@ -23,11 +23,11 @@ def _special(name: str) -> Callable[..., Array]:
     return call
 
 
-def _scalar_or_special(scalar: Callable[[float], float], name: str) -> Callable[[Array], Array]:
+def _scalar_or_special(scalar: Callable[[float], float], name: str, above: float) -> Callable[[Array], Array]:
     """Small inputs skip SciPy's import, which would be a tenth of a whole run."""
 
     def call(x: Array) -> Array:
-        if x.size > 2000 or not np.all((x > 0) & (x < 1e300)):
+        if x.size > 2000 or not np.all((x > above) & (x < 1e300)):
             return _special(name)(x)
         return np.array([scalar(value) for value in x.ravel().tolist()], dtype=float).reshape(x.shape)
 
@@ -72,8 +72,8 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "tanh": np.tanh,
     "logistic": lambda x: 1 / (1 + np.exp(-x)),
     "softplus": _softplus,
-    "lgamma": _scalar_or_special(math.lgamma, "gammaln"),
-    "erfc": _special("erfc"),
+    "lgamma": _scalar_or_special(math.lgamma, "gammaln", above=0),
+    "erfc": _scalar_or_special(math.erfc, "erfc", above=-math.inf),
     "probit": _special("ndtri"),
     "i0e": _special("i0e"),
     "min": np.minimum,
