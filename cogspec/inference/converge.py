@@ -182,7 +182,7 @@ class _Controller:
             return True
         if found.divergent_share > MOST_DIVERGENT and higher:
             setup = replace(setup, target_accept=higher[0 if found.divergent_share < 0.02 else min(1, len(higher) - 1)])
-        elif found.ess > LEAST_ESS / 4 or setup.warmup == warmup or not self.engine:
+        elif found.ess > min(LEAST_ESS / 4, trace.log_density.size / 20) or setup.warmup == warmup or not self.engine:
             return False
         self.pieces, self.setup = [], replace(setup, warmup=warmup, is_retry=True)
         self.recentre(trace)
