@@ -8,6 +8,7 @@ from scipy import integrate, special, stats
 
 import cogspec
 from cogspec.analysis.fitting import fit_dataset
+from cogspec.inference import windows
 from cogspec.passes.plan import Plan
 from cogspec.spec.schema import Sampling
 
@@ -227,3 +228,11 @@ def test_independent_subjects_each_leave_their_own_poor_optimum():
     """).fit()
     assert fit.converged
     assert fit.cells("x").values.mean(axis=1) == pytest.approx([-2] * 15 + [2] * 15, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["sdt", "ttb_order"])
+def test_the_draws_do_not_depend_on_how_the_clock_batches_them(name, monkeypatch):
+    model = cogspec.load(name)
+    usual = model.fit(draws=50)
+    monkeypatch.setattr(windows, "_PATIENCE", 0)
+    assert np.array_equal(model.fit(draws=50).positions, usual.positions)

@@ -55,12 +55,14 @@ class WindowedChains:
         done = 0
         for end in sorted({max(5, round(share * setup.warmup)) for share in _REFITS}):
             depth = _EARLY_DEPTH if end < 0.2 * setup.warmup else MOST_DEPTH
-            for trace, forces in self._advance(end - done, depth, setup.target_accept):
-                gradients = [chain.metric.gradients(own) for chain, own in zip(self._chains, forces, strict=True)]
-                history = np.concatenate([history, [trace.positions[..., :free_size], gradients]], axis=2)
+            traces, batches = zip(*self._advance(end - done, depth, setup.target_accept), strict=True)
+            # Whole windows, because BLAS rounds differently for batches, whose lengths follow the clock.
+            forces, visited = np.concatenate(batches, axis=1), Trace.join(traces).positions[..., :free_size]
+            gradients = [chain.metric.gradients(own) for chain, own in zip(self._chains, forces, strict=True)]
+            history = np.concatenate([history, [visited, gradients]], axis=2)
             history, done = history[:, :, -min(max(end - done, end * 3 // 5), 400) :], end
-            for chain, own, gradients in zip(self._chains, *history, strict=True):
-                chain.metric = fit_metric(own, gradients, chain.metric) if free_size else chain.metric
+            for chain, own, slopes in zip(self._chains, *history, strict=True):
+                chain.metric = fit_metric(own, slopes, chain.metric) if free_size else chain.metric
                 chain.step = StepSize.near(chain.step.average if end > 0.1 * setup.warmup else -2.0)
         for _ in self._advance(setup.warmup - done, MOST_DEPTH, setup.target_accept):
             pass
