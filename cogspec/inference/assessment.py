@@ -26,7 +26,7 @@ _MOST_DERIVED = 20
 _MOST_COMBINED = 60
 FAR_APART = 1.4
 _PATIENT_DRAWS = 4000
-_FEWEST_TO_JUDGE = 150
+FEWEST_TO_JUDGE = 150
 _NEARLY_CERTAIN = 0.98
 
 
@@ -154,7 +154,7 @@ def _at(vector: Op, cells: Array) -> Op:
 def explain(found: Assessment, draws: int) -> str:
     """The likely cause of a failure, with the nodes concerned."""
     nodes = listing(found.poor)
-    if draws < _FEWEST_TO_JUDGE:
+    if draws < FEWEST_TO_JUDGE:
         return f"{draws} draws a chain are too few for an ESS of {LEAST_ESS}; leave the number of draws to the run"
     if found.heights_differ:
         return (

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cogspec.inference import starts
-from cogspec.inference.assessment import FAR_APART, MOST_DIVERGENT, Assessment, Assessor
+from cogspec.inference.assessment import FAR_APART, FEWEST_TO_JUDGE, MOST_DIVERGENT, Assessment, Assessor
 from cogspec.inference.backend import Backend, Chains, Engine, Setup, Trace
 from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT
 from cogspec.inference.metropolis import MixedKernel
@@ -176,6 +176,8 @@ class _Controller:
     def retune(self, found: Assessment) -> bool:
         """Prepares a fresh attempt, if one is more promising than more draws."""
         setup, trace = self.setup, self.trace
+        if len(trace) < FEWEST_TO_JUDGE:
+            return False
         higher = [accept for accept in _LADDER if accept > setup.target_accept and not self.settings.target_accept]
         warmup = self.settings.warmup or 1000
         if (found.heights_differ or found.rhat > FAR_APART) and self.restart(trace):
