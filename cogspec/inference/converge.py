@@ -14,7 +14,7 @@ from cogspec.inference.diagnostics import LEAST_ESS, MOST_RHAT
 from cogspec.inference.metropolis import MixedKernel
 from cogspec.inference.modes import optimised
 from cogspec.inference.windows import WindowedChains
-from cogspec.ir.core import ancestry
+from cogspec.ir.core import work_of
 from cogspec.ir.primitives import Array
 from cogspec.passes.compiler import Compiled
 from cogspec.passes.program import Tuning
@@ -74,7 +74,7 @@ class _Controller:
         self.engine: Engine | None = backend.compile(self.program, settings.device) if self.program.free else None
         self.compile_seconds = time.monotonic() - self.began
         # While a gradient is cheap, caution and spare draws cost less than compiling does.
-        self.work = sum(op.size for op in ancestry([self.program.log_density]))
+        self.work = work_of([self.program.log_density])
         is_costly = self.work > _COSTLY_WORK
         is_delicate = bool(compiled.tightened or (compiled.centrings and not is_costly))
         self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_costly)
@@ -119,7 +119,7 @@ class _Controller:
 
     def extend(self, chains: Chains, total: int) -> None:
         done = sum(map(len, self.pieces))
-        for piece in chains.extend(total - done) if total > done else ():
+        for piece in chains.extend(total - done):
             self.pieces.append(piece)
             done += len(piece)
             self.progress(f"sampling: {done:,} of {total:,} draws a chain")

@@ -9,7 +9,7 @@ import numpy as np
 
 from cogspec.inference.converge import Run
 from cogspec.inference.metropolis import reordered
-from cogspec.ir.core import ancestry
+from cogspec.ir.core import work_of
 from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.primitives import Array
 from cogspec.passes.compiler import Compiled
@@ -30,7 +30,7 @@ def rank_probabilities(compiled: Compiled, run: Run) -> dict[str, dict[str, floa
     program, size = compiled.program, held.site.size
     free, visited = np.split(run.trace.columns, [program.free_size])
     evaluator = Evaluator([program.log_density])
-    most = min(_MOST_ORDERS, _MOST_WORK / sum(op.size for op in ancestry([program.log_density])))
+    most = min(_MOST_ORDERS, _MOST_WORK / work_of([program.log_density]))
 
     def weigh(point: Array, orders: Array) -> Array:
         positions = np.vstack([np.repeat(point[:, None], len(orders), axis=1), orders.T])

@@ -5,7 +5,7 @@ import numpy as np
 from cogspec.errors import InputError
 from cogspec.inference.metropolis import propose
 from cogspec.ir import shapes
-from cogspec.ir.core import ancestry, as_number
+from cogspec.ir.core import as_number, work_of
 from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.functions import is_finite_number
 from cogspec.ir.primitives import Array
@@ -55,7 +55,7 @@ def with_finite_density(compiled: Compiled, starts: Array, tuning: Tuning, rng: 
     def faults(points: Array) -> Array:
         return np.sum(counter(program.inputs(points, tuning), points.shape[1]), axis=0)
 
-    best, work = faults(positions), _CANDIDATES * len(starts) * sum(op.size for op in ancestry(wrong))
+    best, work = faults(positions), _CANDIDATES * len(starts) * work_of(wrong)
     for _ in range(int(np.clip(_SEARCH_WORK / work, 3, _MOST_ROUNDS)) if program.size else 0):
         for chain in np.flatnonzero(best):
             rates = float(program.size) ** -rng.random(_CANDIDATES)

@@ -246,5 +246,10 @@ def ancestry(outputs: Iterable[Op], operands: Callable[[Op], Sequence[Op]] = lam
             pending += [(arg, False) for arg in reversed(operands(op))]
 
 
+def work_of(outputs: Iterable[Op]) -> int:
+    """The array elements in one evaluation."""
+    return sum(op.size for op in ancestry(outputs))
+
+
 def variables_of(*outputs: Op) -> dict[str, Op]:
     return {op.attrs[0]: op for op in ancestry(outputs) if op.name == "variable"}

@@ -8,6 +8,7 @@ import numpy as np
 
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, Operand, apply, as_number, as_op, const, make
+from cogspec.ir.primitives import REARRANGING
 from cogspec.ir.ranges import HUGE, TINY, is_finite
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
@@ -25,7 +26,6 @@ equal = partial(apply, "eq")
 where = partial(apply, "where")
 stop_gradient = partial(apply, "stop")
 
-_REARRANGING = ("take", "reshape", "broadcast", "rows", "concat")
 _PHI_SCALE = -math.sqrt(0.5)
 
 
@@ -74,7 +74,7 @@ def _pushed(function: Callable[[Op], Op], x: Op) -> Op | None:
     """Apply `function` before a selection or rearrangement, where it may meet an operation that it undoes."""
     if x.name == "where":
         return where(x.args[0], function(x.args[1]), function(x.args[2]))
-    if x.name in _REARRANGING:
+    if x.name in REARRANGING:
         return shapes.rebuild(x, [function(arg) for arg in x.args])
     return None
 
@@ -110,7 +110,7 @@ def log(operand: Operand) -> Op:
 
 
 def _has_plain_log(x: Op) -> bool:
-    while x.name in _REARRANGING[:-1]:
+    while x.name in REARRANGING[:-1]:
         x = x.args[0]
     return x.name in ("exp", "logistic")
 

@@ -104,5 +104,9 @@ STRUCTURAL: dict[str, Callable[..., Array]] = {
 }
 """`take` and `segment_sum` work along the last axis, which holds cells. The others work along the first."""
 
+MOVING = ("take", "reshape", "broadcast")
+"""Each element of the result is one element of the only operand."""
+REARRANGING = (*MOVING, "rows", "concat")
+
 BOOLEAN = frozenset({"lt", "le", "eq", "and", "or", "not"})
 NUMPY = ELEMENTWISE | STRUCTURAL

@@ -7,9 +7,7 @@ import numpy as np
 
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, ancestry, const
-from cogspec.ir.primitives import ELEMENTWISE, STRUCTURAL, Array
-
-_REARRANGING = ("reshape", "broadcast", "take", "rows", "concat")
+from cogspec.ir.primitives import ELEMENTWISE, REARRANGING, STRUCTURAL, Array
 
 
 def _rearranged(op: Op, operands: Sequence[Array]) -> Array:
@@ -49,7 +47,7 @@ class Signatures:
         with np.errstate(over="ignore"):
             if op.is_const:
                 return scramble(op.value.astype(float).view(np.uint64) + _word("const"))
-            if op.name in _REARRANGING:
+            if op.name in REARRANGING:
                 return _rearranged(op, operands)
             if op.name in ELEMENTWISE:
                 mixed = np.asarray(_word(op.name))
@@ -131,7 +129,7 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
         if op in members or not any(arg in members for arg in value_operands(op)):
             continue
         operands = [members.get(arg, np.broadcast_to(-1, arg.shape)) for arg in value_operands(op)]
-        if op.name in _REARRANGING:
+        if op.name in REARRANGING:
             members[op] = _rearranged(op, operands)
             continue
         if op.name in ELEMENTWISE:

@@ -7,12 +7,10 @@ import numpy as np
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError
 from cogspec.ir.core import Op
-from cogspec.ir.primitives import STRUCTURAL, Array
+from cogspec.ir.primitives import REARRANGING, STRUCTURAL, Array
 from cogspec.model import terms
 from cogspec.model.distributions.continuous import VON_MISES
 from cogspec.passes.parts import Part
-
-_MOVING = ("take", "reshape", "broadcast", "rows", "concat")
 
 
 def refuse(dataset: Dataset, part: Part, log_density: Op) -> None:
@@ -59,7 +57,7 @@ def _always_zero(log_density: Op) -> Array:
             return vanishes(op.args[0])
         if op.name == "where" and op.args[0].is_const:
             return np.where(op.args[0].value, *map(vanishes, op.args[1:]))
-        return moved(op, list(map(vanishes, op.args))) if op.name in _MOVING else np.array(False)
+        return moved(op, list(map(vanishes, op.args))) if op.name in REARRANGING else np.array(False)
 
     def extreme(op: Op, side: int) -> Array:
         return op.value if op.is_const else np.where(vanishes(op), 0.0, op.range[side])
@@ -73,7 +71,7 @@ def _always_zero(log_density: Op) -> Array:
         if op.name in ("lt", "le"):
             least, most = (extreme(arg, side) for side, arg in enumerate(op.args))
             return np.asarray(least >= most if op.name == "lt" else least > most)
-        return moved(op, list(map(never, op.args))) if op.name in _MOVING else np.array(False)
+        return moved(op, list(map(never, op.args))) if op.name in REARRANGING else np.array(False)
 
     @cache
     def zero(op: Op) -> Array:
@@ -92,6 +90,6 @@ def _always_zero(log_density: Op) -> Array:
                 return (weight.value > 0) & zero(right)
             case "sum", (operand,):
                 return np.broadcast_to(zero(operand), operand.shape).any(axis=0)
-        return moved(op, list(map(zero, op.args))) if op.name in _MOVING else np.array(False)
+        return moved(op, list(map(zero, op.args))) if op.name in REARRANGING else np.array(False)
 
     return np.broadcast_to(zero(log_density), log_density.shape)

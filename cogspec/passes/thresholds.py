@@ -15,7 +15,7 @@ from cogspec.ir import shapes
 from cogspec.ir.core import Op, ancestry, const, variable, variables_of
 from cogspec.ir.evaluate import evaluate
 from cogspec.ir.functions import where
-from cogspec.ir.primitives import Array
+from cogspec.ir.primitives import MOVING, Array
 from cogspec.ir.structure import components
 from cogspec.model.distributions.family import Family
 from cogspec.model.terms import Draw
@@ -25,7 +25,6 @@ from cogspec.passes.lowering import Lowerer, States
 from cogspec.passes.parts import Part
 from cogspec.passes.prune import Pruned
 
-_MOVING = ("take", "reshape", "broadcast")
 _FAR = 1e15
 """Stands for infinity at the ends of the first and last intervals."""
 
@@ -134,7 +133,7 @@ def _comparisons(factors: list[Op], source: Op) -> list[Op]:
             return []
         if op.name in ("lt", "le"):
             comparisons.append(op)
-        elif op.name in (*_MOVING, "add", "sub", "neg"):
+        elif op.name in (*MOVING, "add", "sub", "neg"):
             linear.add(op)
         else:
             return []

@@ -9,7 +9,7 @@ from cogspec.data import keys
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, const, variables_of
 from cogspec.ir.functions import exp, log, where
-from cogspec.ir.primitives import STRUCTURAL, Array
+from cogspec.ir.primitives import MOVING, STRUCTURAL, Array
 from cogspec.model.distributions.family import Family
 from cogspec.model.terms import Draw
 from cogspec.passes import densities
@@ -79,7 +79,7 @@ def _is_clamped(*sides: Op) -> bool:
 
 def _is_positive(x: Op) -> bool:
     """Whether it is above zero with probability 1, so that it can be divided by."""
-    if x.name in ("mul", "div", "take", "reshape", "broadcast") and all(map(_is_positive, x.args)):
+    if x.name in ("mul", "div", *MOVING) and all(map(_is_positive, x.args)):
         return True
     return x.range[0] > 0 or (x.range[0] == 0 and _is_diffuse(x))
 
@@ -90,7 +90,7 @@ def _is_diffuse(x: Op) -> bool:
         return any(map(_is_diffuse, x.args))
     if x.name in ("mul", "div"):
         return any(map(_is_diffuse, x.args)) and all(_is_diffuse(arg) or arg.range[0] > 0 for arg in x.args)
-    passes_on = x.name in ("take", "reshape", "broadcast", "neg", "exp", "log", "logistic", "erfc")
+    passes_on = x.name in (*MOVING, "neg", "exp", "log", "logistic", "erfc")
     return x.name == "variable" or (passes_on and _is_diffuse(x.args[0]))
 
 
@@ -110,7 +110,7 @@ def _solve(x: Op, bound: Bound, target: Op) -> Iterator[Bound]:
         return
     operand = inner[0]
     places = np.arange(operand.size).reshape(operand.shape)
-    if x.name in ("take", "reshape", "broadcast"):
+    if x.name in MOVING:
         places = STRUCTURAL[x.name](places[..., None], *x.attrs)[..., 0]
     elif x.name in STRUCTURAL:
         return
