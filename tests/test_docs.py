@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import cogspec
@@ -39,3 +40,8 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
     for target in re.findall(r"\]\(([\w./-]+)(?:#[^)]*)?\)", prose):
         assert (page.parent / target).exists(), target
+
+
+def test_a_diagram_with_a_wrong_data_frame_names_the_column(tmp_path):
+    with pytest.raises(cogspec.InputError, match="there is no column k"):
+        cogspec.load("rate").save_diagram(tmp_path / "rate.svg", pd.DataFrame({"n": [10]}))

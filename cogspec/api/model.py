@@ -140,7 +140,7 @@ class Model:
         try:
             dataset = self.bind(data)
         except InputError:
-            if data:
+            if as_sources(data):
                 raise
             return self.graph, []
         return dataset.graph, dataset.partly_observed()
