@@ -1,0 +1,1 @@
+"""Recovery studies: data are simulated and refitted many times, and the estimates are held against the truth."""
