@@ -4,8 +4,16 @@ from cogspec.errors import InputError
 from cogspec.inference.adaptation import Metric, StepSize
 from cogspec.inference.backend import Backend, Chains, Density, Engine, Setup, Trace
 from cogspec.inference.background import in_background
-from cogspec.inference.cache import cache_folder, load_cached, store_cached, trim_cache
-from cogspec.inference.windows import MOST_DEPTH, MOST_TRANSITIONS, Chain, Request, WindowedChains
+from cogspec.inference.cache import (
+    cache_folder,
+    library_version,
+    load_cached,
+    print_neutrally,
+    store_cached,
+    trim_cache,
+)
+from cogspec.inference.nuts import MOST_DEPTH, Point, transition
+from cogspec.inference.windows import MOST_TRANSITIONS, Chain, Request, WindowedChains
 from cogspec.ir.primitives import Array
 from cogspec.ir.printer import Printed, print_function
 from cogspec.passes.program import Program, Tuning
@@ -21,6 +29,7 @@ __all__ = [
     "MOST_DEPTH",
     "MOST_TRANSITIONS",
     "Metric",
+    "Point",
     "Printed",
     "Program",
     "Request",
@@ -31,8 +40,11 @@ __all__ = [
     "WindowedChains",
     "cache_folder",
     "in_background",
+    "library_version",
     "load_cached",
     "print_function",
+    "print_neutrally",
     "store_cached",
+    "transition",
     "trim_cache",
 ]

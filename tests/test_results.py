@@ -15,6 +15,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from cogspec_numpyro.executables import open_device
 from conftest import COGSPEC
 
 import cogspec
@@ -166,6 +167,7 @@ def test_the_cache_drops_its_oldest_entries_and_shuns_a_shared_folder(tmp_path, 
 
 def test_new_values_of_data_priors_and_seed_do_not_recompile(tmp_path, monkeypatch):
     monkeypatch.setenv("COGSPEC_CACHE_DIR", str(tmp_path))
+    open_device.cache_clear()
     text = (Path(__file__).parents[1] / "specs" / "retention_hier.yaml").read_text(encoding="utf-8")
     model = cogspec.load("retention_hier")
     data = pd.read_csv(model.spec.data_folder / "data" / "retention.csv")

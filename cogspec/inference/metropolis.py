@@ -3,7 +3,7 @@
 import numpy as np
 
 from cogspec.inference.backend import Density, Trace
-from cogspec.inference.nuts import Transition
+from cogspec.inference.nuts import Interpreter, Point, Transition, transition
 from cogspec.inference.windows import Chain, Request
 from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.primitives import Array
@@ -62,9 +62,9 @@ class MixedKernel:
             for index, chain in enumerate(chains if free else ()):
                 with np.errstate(all="ignore"):
                     made = self._transition(chain, positions[:, index], request)
-                positions[:free, index], forces[index, draw] = made.position, made.force
-                trace.log_density[index, draw], trace.steps[index, draw] = made.log_density, made.steps
-                trace.diverging[index, draw] = made.diverging
+                positions[:free, index], forces[index, draw] = made.point.position, made.point.force
+                trace.log_density[index, draw], trace.steps[index, draw] = made.point.log_density, made.steps
+                trace.diverging[index, draw] = not made.is_sound
             if not free:
                 trace.log_density[:, draw] = self._whole(inputs, len(chains))[0]
             trace.positions[:, draw] = positions.T
@@ -74,11 +74,17 @@ class MixedKernel:
 
     def _transition(self, chain: Chain, position: Array, request: Request) -> Transition:
         free, held = np.split(position, [self._program.free_size])
-        density = self._density
-        assert density
-        made = Transition(chain, lambda point: density(np.concatenate([point, held])), free, request.depth)
+
+        def density(point: Array) -> tuple[float, Array]:
+            assert self._density
+            return self._density(np.concatenate([point, held]))
+
+        value, gradient = density(free)
+        start, momentum = Point(free, chain.metric.force(gradient), value), chain.rng.standard_normal(free.size)
+        step = np.exp(chain.step.current)
+        made = transition(Interpreter(chain.rng), density, chain.metric, step, request.depth, start, momentum)
         if request.target_accept:
-            chain.step = chain.step.after(made.acceptance, request.target_accept)
+            chain.step = chain.step.after(made.acceptances / made.steps, request.target_accept)
         return made
 
     def _sweep(self, walk: Walk, evaluator: Evaluator, inputs: dict[str, Array]) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from cogspec.inference.adaptation import Metric, StepSize, fit_metric, plain_metric
 from cogspec.inference.backend import Setup, Trace
+from cogspec.inference.nuts import MOST_DEPTH
 from cogspec.ir.primitives import Array
 
-MOST_DEPTH = 10
 MOST_TRANSITIONS = 128
 """The most that a kernel is asked for at once."""
 
