@@ -60,7 +60,7 @@ TOO_LARGE = {
     "ten million values": lambda: count("DiscreteUniform(1, 1e7)"),
     "many values and many data": lambda: count("DiscreteUniform(1, 1e5)", 5000),
     "no upper bound": lambda: count("Poisson(30)"),
-    "chain": lambda: series(5000, CHAIN),
+    "long memory": lambda: series(5000, CHAIN.replace("(z,", "(z + previous(z, over=trial, initial=0),")),
     "total": lambda: series(5000, "Bernoulli(p)", total={"dist": "Normal(sum(z, over=trial), sd=9)", "observed": "9"}),
     "star": lambda: star(70),
 }

@@ -30,6 +30,7 @@ VOCABULARY = {
     "broadcast": "jnp.broadcast_to({0}, {1})",
     "concat": "jnp.concatenate({0})",
     "take": "take({0}, {1})",
+    "scan": "scan({0}, {1}, {2}, {3})",
     "segment_sum": "jnp.zeros({2}).at[..., {1}].add({0}, mode='promise_in_bounds', wrap_negative_indices=False)",
 }
 
@@ -52,6 +53,14 @@ def _take(x: Any, index: Any) -> Any:
     return lax.optimization_barrier(x).at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def _scan(step: Callable[..., Any], stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
+    def advance(carried: Any, rows: list[Any]) -> tuple[Any, Any]:
+        following = step(carried, *rows, *fixed)
+        return following, following
+
+    return lax.scan(advance, jnp.zeros(shape[1]), stepped, length=shape[0])[1]
+
+
 def _probit(x: Any) -> Any:
     from jax.scipy.special import ndtri
 
@@ -59,4 +68,5 @@ def _probit(x: Any) -> Any:
 
 
 def load(printed: Printed) -> Callable[..., list[Any]]:
-    return printed.load({"jnp": jnp, "lax": lax, "softplus": _softplus, "probit": _probit, "take": _take})
+    helpers = {"softplus": _softplus, "probit": _probit, "take": _take, "scan": _scan}
+    return printed.load({"jnp": jnp, "lax": lax, **helpers})

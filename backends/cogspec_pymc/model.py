@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.ops import TypeCastingOp
 from pytensor.gradient import DisconnectedType
@@ -37,6 +38,7 @@ VOCABULARY = {
     "broadcast": "pt.broadcast_to({0}, {1})",
     "concat": "pt.concatenate({0})",
     "segment_sum": "pt.zeros({2})[..., {1}].inc({0})",
+    "scan": "scan({0}, {1}, {2}, {3})",
 }
 
 
@@ -77,10 +79,20 @@ def _largest(x: Any) -> Any:
     return pt.switch(is_largest, x, _number(0.0)).sum(axis=0) / is_largest.sum(axis=0)
 
 
+def _scan(step: Any, stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
+    def advance(*given: Any) -> Any:
+        *rows, carried = given[: len(stepped) + 1]
+        return pt.specify_shape(step(carried, *rows, *given[len(stepped) + 1 :]), shape[1])
+
+    start = pt.zeros(shape[1])
+    kept = pytensor.scan(advance, stepped, [start], fixed, n_steps=shape[0], return_updates=False)
+    return pt.specify_shape(kept, shape)
+
+
 def build_model(program: Program, tuning: Tuning, with_values: bool) -> pm.Model:
     values = program.values if with_values else {}
     printed = print_function([*values.values(), *program.factors.values()], VOCABULARY)
-    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "stop": _stop})
+    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "stop": _stop, "scan": _scan})
     given = {name: np.zeros(size) for name, size in program.held.items()} | dict(tuning)
     with pm.Model() as model:
         inputs = {name: pm.Flat(name, shape=size) for name, size in program.free.items()}

@@ -54,7 +54,9 @@ def _route(compiled: Compiled, node: Node) -> str:
 def _method(compiled: Compiled, name: str) -> str:
     for found in compiled.sums:
         if name in found.nodes:
-            return "summed out" if isinstance(found, Enumeration) else "summed out over the intervals between data"
+            if not isinstance(found, Enumeration):
+                return "summed out over the intervals between data"
+            return "summed out" + " by the forward algorithm" * bool(found.layers[found.nodes.index(name)].chains)
     is_held = any(site.startswith(f"{name}.") for site in compiled.program.held)
     words = ["sampled by Metropolis" if is_held else "sampled by NUTS"]
     words += ["centred to suit the data"] * any(each.site.startswith(f"{name}.") for each in compiled.centrings)

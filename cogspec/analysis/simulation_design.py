@@ -13,8 +13,10 @@ from cogspec.data.observing import observe
 from cogspec.data.selection import table_of
 from cogspec.errors import InputError, blame, listing, suggest
 from cogspec.model import terms
+from cogspec.model.distributions.wiener import WIENER
 from cogspec.model.graph import Graph, Node
 from cogspec.model.resolve import build_graph
+from cogspec.model.responses import RESPONSE_HINT
 from cogspec.spec.loader import Spec
 
 
@@ -37,6 +39,10 @@ def bind_design(spec: Spec, replacements: Sequence[object], fixed: Collection[st
         hint = "add `observed: true` to the node that stands for the data"
         raise InputError("the model has no node with both dist and observed to simulate", hint=hint)
     _refuse_stale_history(graph, names, fixed)
+    for node in map(graph.nodes.__getitem__, names):
+        if any(draw.family is WIENER for draw in node.draws):
+            message = "its Wiener must generate the response too, and cannot tell which column to write it to"
+            raise InputError(message, node.position, node=node.name, hint=RESPONSE_HINT)
     if not replacements and not spec.document.data:
         replacements = _full_crossings(graph, names)
     stacks = read_design(graph, replacements, notes, only_replaced=False)

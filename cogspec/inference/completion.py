@@ -1,6 +1,7 @@
 """Completes draws: recovers summed-out nodes, draws pruned cells forward and computes deterministic nodes."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,13 +11,16 @@ from cogspec.data.dataset import Dataset
 from cogspec.errors import blame
 from cogspec.inference.forward import drawer, scalar_drawer
 from cogspec.ir import shapes
-from cogspec.ir.core import variable, variables_of
+from cogspec.ir.core import Op, variable, variables_of
 from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.primitives import Array
+from cogspec.ir.ranges import ANYTHING
 from cogspec.model import terms
+from cogspec.model.distributions.wiener import TIME_GIVEN_RESPONSE
 from cogspec.model.graph import Node
 from cogspec.passes.collapse import Summer
 from cogspec.passes.compiler import Compiled
+from cogspec.passes.cycles import Clock, is_looked_at
 from cogspec.passes.hoist import hoist
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import Part, parts_of, value_term
@@ -54,11 +58,14 @@ def predicted(name: str) -> str:
 
 
 class Completer:
-    def __init__(self, dataset: Dataset, known: Mapping[str, Array], steps: Sequence[_Step]) -> None:
-        self._dataset, self._known, self._steps = dataset, known, steps
+    def __init__(
+        self, dataset: Dataset, known: Mapping[str, Array], steps: Sequence[_Step], sizes: Mapping[str, int] = {}
+    ) -> None:
+        """`sizes` has the vectors that the steps keep beside the nodes."""
+        self._dataset, self._known, self._steps, self._sizes = dataset, known, steps, sizes
 
     def size(self, name: str) -> int:
-        return self._dataset.domain(name.removesuffix(predicted(""))).size
+        return self._sizes.get(name) or self._dataset.domain(name.removesuffix(predicted(""))).size
 
     def complete(
         self, given: Mapping[str, Cells], count: int, wanted: Mapping[str, Array], rng: np.random.Generator
@@ -136,9 +143,11 @@ def posterior_completer(compiled: Compiled) -> Completer:
             steps += [
                 _forward(lowerer, part) for part in parts + parts_of(lowerer, node, "censored", open_cells & censored)
             ]
+    outcomes: list[Part] = []
     for node in filter(lambda node: node.is_observed, dataset.graph.stochastic):
         with blame(node.position, node.name):
-            steps += [_forward(lowerer, part, predicted(node.name)) for part in _whole(lowerer, node)]
+            outcomes += _whole(lowerer, node)
+    steps += _predictions(lowerer, outcomes)
     return Completer(dataset, evidence.known, [*steps, *_deterministic(lowerer)])
 
 
@@ -154,23 +163,29 @@ def prior_completer(
     lowerer = Lowerer(dataset, evidence.placeholders, {}, forward=True)
     steps: list[_Step] = []
     done: set[str] = set()
+    sizes: dict[str, int] = {}
     for node in graph.stochastic:
-        if node.name not in done:
-            ancestors = graph.ancestors(node.name) if node.name in graph.recurrent else ()
-            ring = [
-                other
-                for other in graph.nodes.values()
-                if other.name in ancestors and node.name in graph.ancestors(other.name)
-            ]
-            # A ring's other parents may be listed after its first member.
-            pending = [n for n in graph.stochastic if n.name in ancestors and n not in ring and n.name not in done]
-            for member in pending if ring else [node]:
-                with blame(member.position, member.name):
-                    steps += [_forward(lowerer, part) for part in _whole(lowerer, member, held)]
-            steps += _in_waves(lowerer, ring, held)
-            done |= {node.name, *(member.name for member in (*ring, *pending))}
-    steps += [_forward(lowerer, part, predicted(part.node.name)) for part in repeated]
-    return Completer(dataset, {}, [*steps, *_deterministic(lowerer)])
+        if ring := graph.recurrent.get(node.name):
+            steps += [] if node.name in done else _in_waves(lowerer, ring, held, sizes)
+            done.update(ring)
+        else:
+            with blame(node.position, node.name):
+                steps += [_forward(lowerer, part) for part in _whole(lowerer, node, held)]
+    steps += _predictions(lowerer, sorted(repeated, key=lambda part: list(graph.nodes).index(part.node.name)))
+    return Completer(dataset, {}, [*steps, *_deterministic(lowerer)], sizes)
+
+
+def _predictions(lowerer: Lowerer, parts: Sequence[Part]) -> Iterator[_Step]:
+    """Each is drawn given its parents as they are, except that a diffusion's time follows its predicted response."""
+    for part in parts:
+        own, read = lowerer, set[str]()
+        responses = [draw.arguments["response"] for draw in part.node.draws if draw.family is TIME_GIVEN_RESPONSE]
+        for name in set(terms.nodes_in(*responses)).intersection(other.node.name for other in parts):
+            own, read = copy(lowerer), {predicted(name)}
+            fresh = {name: variable(predicted(name), lowerer.values[name].shape)}
+            own.redirected = dict.fromkeys(responses, Lowerer(lowerer.dataset, fresh, {}, forward=True))
+        with blame(part.node.position, part.node.name):
+            yield _forward(own, part, predicted(part.node.name), read)
 
 
 def _whole(lowerer: Lowerer, node: Node, held: Mapping[str, Array] | None = None) -> list[Part]:
@@ -178,37 +193,68 @@ def _whole(lowerer: Lowerer, node: Node, held: Mapping[str, Array] | None = None
     return parts_of(lowerer, node, "latent", ~(held or {}).get(node.name, nothing))
 
 
-def _in_waves(lowerer: Lowerer, ring: list[Node], held: Mapping[str, Array] | None) -> Iterator[_Step]:
-    """Nodes that depend on their own past are drawn one level at a time, for all subjects at once."""
-    looks = {(t.over, t.by) for node in ring for t in terms.walk(*node.terms) if isinstance(t, terms.Previous)}
-    waves: list[tuple[Part, Array]] = []
-    for part in (part for node in ring if node.dist for part in _whole(lowerer, node, held)):
-        at = part.frame(lowerer).coordinates
-        ranks = (lowerer.layout.grouping(over, by).ranks[at[over]] for over, by in looks if over in at)
-        waves.append((part, sum(ranks, np.zeros(part.count, dtype=int))))
-    for wave in range(1 + max((int(ranks.max()) for _, ranks in waves), default=-1)):
-        yield from (_forward(lowerer, part.only(ranks == wave)) for part, ranks in waves if (ranks == wave).any())
+def _in_waves(
+    lowerer: Lowerer, ring: Sequence[str], held: Mapping[str, Array] | None, sizes: dict[str, int]
+) -> Iterator[_Step]:
+    """Nodes that depend on their own past are drawn one level at a time, for all subjects at once.
+
+    What the cycles look back at is kept from wave to wave, so that no wave computes the whole history again.
+    """
+    graph, layout = lowerer.graph, lowerer.layout
+    above, own = graph.ancestors(ring[0]), graph.looks(ring)
+    pasts = {
+        look: variable(f"past {number}", (layout.domain(look.plates).size,), ANYTHING)
+        for number, look in enumerate(graph.cycles)
+        if look in graph.looks(above)
+    }
+    sizes |= {past.attrs[0]: past.size for past in pasts.values()}
+    kept = [past.attrs[0] for past in pasts.values()]
+    yield from (_computed(past.attrs[0], lowerer.solved(look)) for look, past in pasts.items() if look not in own)
+    lowerer, clock = lowerer.with_pasts(pasts), Clock(layout, own)
+
+    def drawn(part: Part, chosen: Array) -> _Step:
+        return _forward(lowerer, part.only(chosen), also_needs=kept)
+
+    def remembered(look: terms.Previous, chosen: Array) -> _Step:
+        cells = np.flatnonzero(chosen)
+        value = lowerer.lower(look.operand, lowerer.frame(look.plates, cells))
+        return _computed(pasts[look].attrs[0], shapes.broadcast(value, cells.shape), cells)
+
+    waves: list[tuple[Callable[[Array], _Step], Array]] = []
+    for node in (graph.nodes[name] for name in graph.nodes if name in ring and graph.nodes[name].dist):
+        for part in _whole(lowerer, node, held):
+            steps = np.broadcast_to(clock.steps(part.frame(lowerer).coordinates), part.count)
+            waves.append((partial(drawn, part), steps))
+    for look in filter(pasts.__contains__, own):
+        at = layout.domain(look.plates).coordinates
+        waves.append((partial(remembered, look), np.where(is_looked_at(layout, look, at), clock.steps(at), -1)))
+    for wave in range(1 + max((int(steps.max()) for _, steps in waves), default=-1)):
+        yield from (step(steps == wave) for step, steps in waves if (steps == wave).any())
 
 
-def _forward(lowerer: Lowerer, part: Part, name: str | None = None) -> _Step:
+def _forward(lowerer: Lowerer, part: Part, name: str | None = None, also_needs: Collection[str] = ()) -> _Step:
     draw, target = drawer(lowerer, part), name or part.node.name
 
     def run(values: dict[str, Array], count: int, rng: np.random.Generator) -> None:
         values[target][part.cells] = draw(values, count, rng)
 
-    return _Step({target: part.cells.ravel()}, lowerer.graph.sources(*part.node.terms), run)
+    return _Step({target: part.cells.ravel()}, lowerer.graph.sources(*part.node.terms).union(also_needs), run)
+
+
+def _computed(name: str, value: Op, cells: Array | None = None) -> _Step:
+    evaluator = Evaluator([value])
+
+    def run(values: dict[str, Array], count: int, _: np.random.Generator) -> None:
+        values[name][slice(None) if cells is None else cells] = evaluator(values, count)[0]
+
+    return _Step({name: np.arange(value.size) if cells is None else cells}, variables_of(value), run)
 
 
 def _deterministic(lowerer: Lowerer) -> Iterator[_Step]:
-    def run(name: str, evaluator: Evaluator, values: dict[str, Array], count: int, _: np.random.Generator) -> None:
-        values[name][:] = evaluator(values, count)[0]
-
     for node in filter(lambda node: node.deterministic, lowerer.graph.nodes.values()):
         with blame(node.position, node.name):
             value = lowerer.lower(value_term(lowerer.dataset, node), lowerer.frame(node.plates))
-        size = lowerer.dataset.domain(node.name).size
-        evaluator = Evaluator([shapes.broadcast(value, (size,))])
-        yield _Step({node.name: np.arange(size)}, variables_of(value), partial(run, node.name, evaluator))
+        yield _computed(node.name, shapes.broadcast(value, (lowerer.dataset.domain(node.name).size,)))
 
 
 def _recovery(evidence: Evidence, found: Enumeration | Threshold) -> _Step:

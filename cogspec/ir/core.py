@@ -150,11 +150,12 @@ def make(name: str, args: tuple[Op, ...], shape: Shape, *attrs: Any) -> Op:
     key = (name, tuple(map(id, args)), tuple(fingerprint(a) if isinstance(a, np.ndarray) else a for a in attrs))
     if (found := _interned.get(key)) is None:
         is_bool = name in BOOLEAN or (name != "float" and args[-1].is_bool)
+        has_own_range = name in ("assume", "scan")
         is_square = name == "mul" and args[0] is args[1]
         bounds = (0.0, 1.0) if is_bool else ranges.result_range(name, [arg.range for arg in args], is_square)
         if name in ("sum", "cumsum"):
             bounds = ranges.of_sum(args[0].range, args[0].shape[0])
-        found = _interned[key] = Op(name, args, attrs, shape, is_bool, attrs[0] if name == "assume" else bounds)
+        found = _interned[key] = Op(name, args, attrs, shape, is_bool, attrs[0] if has_own_range else bounds)
     return found
 
 
@@ -248,7 +249,7 @@ def ancestry(outputs: Iterable[Op], operands: Callable[[Op], Sequence[Op]] = lam
 
 def work_of(outputs: Iterable[Op]) -> int:
     """The array elements in one evaluation."""
-    return sum(op.size for op in ancestry(outputs))
+    return sum(op.attrs[1].work if op.name == "scan" else op.size for op in ancestry(outputs))
 
 
 def variables_of(*outputs: Op) -> dict[str, Op]:

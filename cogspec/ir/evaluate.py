@@ -33,7 +33,7 @@ class Evaluator:
     def chunks(self, inputs: Mapping[str, Array], draws: int) -> Iterator[tuple[slice, list[Array]]]:
         """The outputs for a few draws at a time, so that a large array can be reduced without being held."""
         windows = [slice(start, min(start + self._chunk, draws)) for start in range(0, draws, self._chunk)]
-        cores, run = os.cpu_count() or 1, partial(self._run, inputs)
+        cores, run = os.cpu_count() or 1, partial(self.at_once, inputs)
         if len(windows) < 2:
             yield from zip(windows, map(run, windows), strict=True)
             return
@@ -41,7 +41,7 @@ class Evaluator:
             for start in range(0, len(windows), cores):
                 yield from zip(windows[start:], threads.map(run, windows[start : start + cores]), strict=False)
 
-    def _run(self, inputs: Mapping[str, Array], window: slice) -> list[Array]:
+    def at_once(self, inputs: Mapping[str, Array], window: slice = slice(None)) -> list[Array]:
         values = dict(self._constants)
         for op in self._variables:
             given = inputs[op.attrs[0]]

@@ -109,4 +109,5 @@ MOVING = ("take", "reshape", "broadcast")
 REARRANGING = (*MOVING, "rows", "concat")
 
 BOOLEAN = frozenset({"lt", "le", "eq", "and", "or", "not"})
-NUMPY = ELEMENTWISE | STRUCTURAL
+NUMPY = ELEMENTWISE | STRUCTURAL | {"scan": lambda *given: given[-1].run(*given[:-2])}
+"""The attributes of a `scan` are the range of its values and its `Loop`."""

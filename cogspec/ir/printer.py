@@ -6,6 +6,7 @@ arguments, so the source changes with the model's structure and not with its val
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +73,7 @@ class _Printer:
         self.variables: list[str] = []
         self.numbers: list[float] = []
         self.arrays: list[Array] = []
+        self.prefix = "v"
 
     def operand(self, op: Op) -> str:
         if op.is_literal:
@@ -99,8 +101,9 @@ class _Printer:
             self.names[op] = f"inputs[{len(self.variables)}]"
             self.variables.append(op.attrs[0])
         else:
-            self.names[op] = f"v{len(self.lines)}"
-            self.lines.append(f"{self.names[op]} = {self.expression(op)}")
+            expression = self.expression(op)
+            self.names[op] = f"{self.prefix}{len(self.lines)}"
+            self.lines.append(f"{self.names[op]} = {expression}")
 
     def expression(self, op: Op) -> str:
         operands = [self.operand(arg) for arg in op.args]
@@ -111,7 +114,22 @@ class _Printer:
                 return self.take(op, operands[0])
             case "segment_sum":
                 return self.segment_sum(op, operands[0])
+            case "scan":
+                return self.scan(op, operands)
         return self.word(op.name, *operands, *op.attrs)
+
+    def scan(self, op: Op, operands: list[str]) -> str:
+        loop, step = op.attrs[1], f"step{len(self.lines)}"
+        inner = copy(self)
+        inner.names = {own: f"a{place}" for place, own in enumerate((loop.carried, *loop.inputs))}
+        inner.lines, inner.prefix = [], "w"
+        self.lines.append(f"def {step}({', '.join(inner.names.values())}):")
+        for part in ancestry([loop.body]):
+            if part.name != "variable":
+                inner.define(part)
+        self.lines += [f"    {line}" for line in (*inner.lines, f"return {inner.operand(loop.body)}")]
+        stepped, fixed = (", ".join(own) for own in (operands[: len(loop.stepped)], operands[len(loop.stepped) :]))
+        return self.word("scan", step, f"[{stepped}]", f"[{fixed}]", op.shape)
 
     def take(self, op: Op, source: str) -> str:
         """A full crossing is a broadcast, whose gradient is a plain sum where a gather's is a slow scatter."""

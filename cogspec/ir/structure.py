@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -61,7 +62,8 @@ class Signatures:
                 sums = np.zeros(op.shape, dtype=np.uint64)
                 np.add.at(sums.T, op.attrs[0], scramble(operands[0] + _word("sum")).T)
                 return scramble(sums)
-            return scramble(np.arange(op.size, dtype=np.uint64).reshape(op.shape) + _word(op.attrs[0]))
+            name = op.attrs[0] if op.name == "variable" else f"{op.name} {id(op)}"
+            return scramble(np.arange(op.size, dtype=np.uint64).reshape(op.shape) + _word(name))
 
 
 def restrict(x: Op, columns: Array) -> Op:
@@ -137,6 +139,8 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
                 operands = [np.where(op.args[0].value, operands[1], operands[2])]
             inflow = np.stack([np.broadcast_to(operand, op.shape) for operand in operands])
             joined = spread = inflow.max(axis=0)
+        elif op.name == "scan":
+            inflow, spread, joined = _through_loop(op, operands)
         elif op.name == "segment_sum":
             inflow, joined = operands[0], np.full(op.shape, -1)
             np.maximum.at(joined.T, op.attrs[0], inflow.T)
@@ -152,3 +156,48 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
     graph = coo_array((np.ones(starts.size, dtype=bool), (starts, ends)), shape=(count, count))
     labels = np.append(connected_components(graph, directed=False)[1], -1)
     return {op: labels[members.get(op, np.full(op.shape, -1))] for op in (*sources, *outputs)}
+
+
+def _through_loop(op: Op, operands: list[Array]) -> tuple[Array, Array, Array]:
+    """The members that flow in, the member that each is joined to, and that of each lane. Time separates nothing."""
+    loop = op.attrs[1]
+    given = {own: members for own, members in zip(loop.inputs, operands, strict=True) if members.max() >= 0}
+    fed_back = loop.body + loop.carried
+    labels = components([fed_back], [loop.carried, *given])
+    inflow = np.concatenate([members.ravel() for members in given.values()] or [np.zeros(0, int)])
+    groups = [np.broadcast_to(labels[own], members.shape).ravel() for own, members in given.items()]
+    group = np.concatenate(groups or [np.zeros(0, int)])
+    joined = np.full(1 + max(int(own.max()) for own in labels.values()), -1)
+    np.maximum.at(joined, group, inflow)
+    return inflow, joined[group], joined[labels[loop.carried]]
+
+
+def spans(outputs: Sequence[Op], source: Op, numbers: Array) -> dict[Op, Array]:
+    """The least and the greatest of the source's `numbers` that each element depends on, along a last axis.
+
+    An element that does not depend on the source has (inf, -inf).
+    """
+    # With the least negated, one maximum serves both, and the pair rides along as the evaluator's axis of draws.
+    found = {source: np.stack([-numbers, numbers], axis=-1).astype(float)}
+
+    def of(op: Op) -> Array:
+        return np.broadcast_to(found.get(op, -np.inf), (*op.shape, 2))
+
+    for op in ancestry(outputs, lambda op: () if op is source else value_operands(op)):
+        if op is source or not any(arg in found for arg in value_operands(op)):
+            continue
+        operands = list(map(of, value_operands(op)))
+        if op.name in REARRANGING:
+            found[op] = STRUCTURAL[op.name](*operands, *op.attrs)
+        elif op.name == "where" and op.args[0].is_const and len(operands) == 3:
+            found[op] = np.where(op.args[0].value[..., None], operands[1], operands[2])
+        elif op.name in ELEMENTWISE:
+            found[op] = reduce(np.maximum, operands)
+        elif op.name == "segment_sum":
+            found[op] = np.full((*op.shape, 2), -np.inf)
+            np.maximum.at(np.moveaxis(found[op], -2, 0), op.attrs[0], np.moveaxis(operands[0], -2, 0))
+        elif op.name == "scan":
+            found[op] = np.max([operand.reshape(-1, 2).max(axis=0) for operand in operands], axis=0)
+        else:
+            found[op] = operands[0].max(axis=0)
+    return {op: of(op) * [-1, 1] for op in outputs}

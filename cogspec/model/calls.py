@@ -25,8 +25,6 @@ def resolve_dist(scope: Scope, tree: Syntax, known: Mapping[str, Signature]) -> 
             hint = f"it is written {bare}" if bare else "an expression goes under deterministic:"
             raise InputError("dist must name a distribution with its arguments", hint=hint)
         if tree.function not in known:
-            if tree.function in ("Wiener", "dwiener"):
-                raise InputError("Wiener is not supported", hint="ShiftedWald models the times of one response")
             hint = hint_for(tree.function, known) or "you can define it under distributions:"
             raise InputError(f"there is no distribution {tree.function}", hint=hint)
         family = known[tree.function]

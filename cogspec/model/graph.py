@@ -1,5 +1,6 @@
 """The typed graph: what every later stage knows of a model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -112,21 +113,43 @@ class Graph:
 
     def node_sources(self, name: str) -> frozenset[str]:
         if name not in self._sources:
-            node = self.nodes[name]
-            self._sources[name] = frozenset([name]) if node.dist else self.sources(*node.terms)
+            reached = {name} if self.nodes[name].dist else self.ancestors(name, through_stochastic=False)
+            self._sources[name] = frozenset(other for other in reached if self.nodes[other].dist)
         return self._sources[name]
 
-    def ancestors(self, name: str) -> set[str]:
+    def ancestors(self, name: str, through_stochastic: bool = True) -> set[str]:
         found: set[str] = set()
         pending = list(self.nodes[name].parents)
         while pending:
             if (parent := pending.pop()) not in found:
                 found.add(parent)
-                pending += self.nodes[parent].parents
+                if through_stochastic or not self.nodes[parent].dist:
+                    pending += self.nodes[parent].parents
         return found
 
+    def looks(self, names: Iterable[str]) -> tuple[terms.Previous, ...]:
+        """Every `previous` in these nodes."""
+        written = terms.walk(*(term for name in names for term in self.nodes[name].terms))
+        return tuple(term for term in written if isinstance(term, terms.Previous))
+
+    def _rings(self, names: Iterable[str], through_stochastic: bool) -> dict[str, tuple[str, ...]]:
+        if not self.looks(self.nodes):
+            return {}
+        above = {name: self.ancestors(name, through_stochastic) for name in names}
+        above = {name: own for name, own in above.items() if name in own}
+        return {name: tuple(n for n in above if n in own and name in above[n]) for name, own in above.items()}
+
     @cached_property
-    def recurrent(self) -> frozenset[str]:
-        """The nodes that depend on their own past."""
-        looks_back = any(isinstance(t, terms.Previous) for node in self.nodes.values() for t in terms.walk(*node.terms))
-        return frozenset(name for name in self.nodes if looks_back and name in self.ancestors(name))
+    def recurrent(self) -> dict[str, tuple[str, ...]]:
+        """The nodes that depend on their own past, each with all the nodes of its ring."""
+        return self._rings(self.nodes, through_stochastic=True)
+
+    @cached_property
+    def cycles(self) -> dict[terms.Previous, tuple[terms.Previous, ...]]:
+        """Each `previous` that closes a ring of deterministic nodes, with all that close the same ring."""
+        computed = [name for name in self.recurrent if self.nodes[name].deterministic]
+        found: dict[terms.Previous, tuple[terms.Previous, ...]] = {}
+        for ring in dict.fromkeys(self._rings(computed, through_stochastic=False).values()):
+            closing = tuple(look for look in self.looks(ring) if set(terms.nodes_in(look.operand)).intersection(ring))
+            found |= dict.fromkeys(closing, closing)
+        return found

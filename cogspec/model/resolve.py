@@ -12,6 +12,7 @@ from cogspec.model.expressions import Scope
 from cogspec.model.graph import Censoring, Graph, Hypothesis, Node, Reading
 from cogspec.model.ordering import computed_first, in_order
 from cogspec.model.plates import Plates, resolve_plates
+from cogspec.model.responses import with_responses
 from cogspec.model.terms import Term
 from cogspec.spec import syntax
 from cogspec.spec.labels import canonical_label
@@ -67,6 +68,8 @@ class _Builder:
             with self.mistakes.collect(self.spec.places.key("hypotheses", name)):
                 hypotheses[name] = self.hypothesis(name)
         nodes = {name: self.nodes[name] for name in self.entries if name in self.nodes}
+        with self.mistakes.collect():
+            nodes = with_responses(nodes, self.plates)
         with self.mistakes.collect():
             nodes = in_order(Graph(self.spec, self.plates, nodes, {}))
         return Graph(self.spec, self.plates, nodes, hypotheses)

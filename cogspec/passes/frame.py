@@ -12,6 +12,8 @@ from cogspec.ir import shapes
 from cogspec.ir.core import Op, Shape, const
 from cogspec.ir.primitives import Array
 
+_STEP = "step of the cycle"
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -32,9 +34,13 @@ class Frame:
     def moved(self, coordinates: dict[str, Array], rank: int | None = None) -> "Frame":
         return Frame(self.layout, self.coordinates | coordinates, rank or self.rank, self.states, self.gate)
 
-    def gated(self, gate: Op) -> "Frame":
+    def gated(self, gate: Op, steps: Array | None = None) -> "Frame":
+        """Inside a cycle, cells at different `steps` never share a gate, since it is known only at their own step."""
         both = gate if self.gate is None else self.gate & gate
-        return Frame(self.layout, self.coordinates, self.rank, self.states, both)
+        if steps is None or _STEP in self.states:
+            return Frame(self.layout, self.coordinates, self.rank, self.states, both)
+        states = self.states | {_STEP: int(steps.max()) + 1}
+        return Frame(self.layout, self.coordinates | {_STEP: steps}, self.rank, states, both)
 
     def at(self, plate: str, levels: Array, rank: int | None = None) -> "Frame":
         return self.moved(self.layout.with_ancestors(plate, levels), rank)
@@ -67,6 +73,7 @@ class Frame:
 
     def distinct(self, axes: Collection[str], wanted: Array | None = None) -> tuple["Frame", Array]:
         """A frame with each wanted combination of these axes once along a single axis, and each cell's place in it."""
+        axes = [*axes, _STEP] if _STEP in self.states else axes
         key = self._key(axes)
         chosen = np.flatnonzero(np.ones(key.shape, dtype=bool) if wanted is None else _any_onto(wanted, key.shape))
         first, inverse = keys.distinct(key.ravel()[chosen])

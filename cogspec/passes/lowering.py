@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,13 @@ from cogspec.ir.functions import ELEMENTARY, equal, where
 from cogspec.ir.primitives import Array
 from cogspec.ir.ranges import is_finite
 from cogspec.model import terms
+from cogspec.model.distributions import wiener
 from cogspec.model.distributions.scalar import gated
 from cogspec.model.terms import Term
-from cogspec.passes import reductions
+from cogspec.passes import cycles, reductions
 from cogspec.passes.frame import Frame, compact
+
+_FUNCTIONS = ELEMENTARY | {wiener.UPPER_LOG_ODDS: wiener.upper_log_odds}
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,29 @@ class Lowerer:
         """Forward work needs no gradient, and gives NaN where an input is missing."""
         self.requested: dict[str, Array] = {}
         """For each stochastic node, which cells have been read."""
+        self.pasts: Mapping[terms.Previous, Op] = {}
+        """Vectors that stand for what these terms look back at, where a cycle is being solved or drawn."""
+        self.redirected: Mapping[Term, Lowerer] = {}
+        self._clock: cycles.Clock | None = None
+        self._solved: dict[object, dict[terms.Previous, Op]] = {}
+
+    def with_pasts(self, pasts: Mapping[terms.Previous, Op], clock: cycles.Clock | None = None) -> "Lowerer":
+        other = copy(self)
+        other.pasts, other._clock = {**self.pasts, **pasts}, clock
+        return other
+
+    def solved(self, look: terms.Previous) -> Op:
+        looks = self.graph.cycles[look]
+        key = looks, *(self.values.get(name) for name in sorted(self.graph.sources(look.operand)))
+        if key not in self._solved:
+            self._solved[key] = cycles.solve_cycle(self, looks)
+        return self._solved[key][look]
+
+    def _gated(self, frame: Frame, gate: Op) -> Frame:
+        return frame.gated(gate, self._clock.steps(frame.coordinates) if self._clock else None)
+
+    def _through_gate(self, value: Op, frame: Frame) -> Op:
+        return value if frame.gate is None or self.forward else gated(frame.gate, value)
 
     def frame(self, plates: Collection[str], positions: Array | None = None, summed: Collection[str] = ()) -> Frame:
         """Cells of the plates' domain, behind an axis for each node in `summed`; the first of those comes first."""
@@ -62,7 +89,8 @@ class Lowerer:
     def lower(self, term: Term, frame: Frame) -> Op:
         key = ("node", term.node) if isinstance(term, terms.NodeValue) else term
         if key not in frame.memo:
-            frame.memo[key] = self._lower(term, frame)
+            other = self.redirected.get(term)
+            frame.memo[key] = other.lower(term, frame.moved({})) if other else self._lower(term, frame)
         return frame.memo[key]
 
     def once_each(self, term: Term, frame: Frame, compute: Callable[[Frame], Op]) -> Op:
@@ -78,7 +106,7 @@ class Lowerer:
             case terms.NodeValue():
                 return self._node(term, frame)
             case terms.Apply():
-                return ELEMENTARY[term.function](*(self.lower(operand, frame) for operand in term.operands))
+                return _FUNCTIONS[term.function](*(self.lower(operand, frame) for operand in term.operands))
             case terms.Choose():
                 return self.choose(term, frame, self.lower, self.axes)
             case terms.CurrentLevel():
@@ -150,8 +178,7 @@ class Lowerer:
             return compact(values)
         if states := self.states.get(node.name):
             return compact(states.table[frame.coordinates[states.axis], positions])
-        value = shapes.take(self.values[node.name], positions)
-        return value if frame.gate is None or self.forward else gated(frame.gate, value)
+        return self._through_gate(shapes.take(self.values[node.name], positions), frame)
 
     def choose(
         self,
@@ -170,7 +197,7 @@ class Lowerer:
                 narrow, spread = frame.narrowed(axes(part), taken.value)
                 return spread(lower(part, narrow))
             plain = lower(part, frame)
-            return plain if self._is_tame(part, plain) else lower(part, frame.gated(taken))
+            return plain if self._is_tame(part, plain) else lower(part, self._gated(frame, taken))
 
         return where(condition, branch(term.then, condition), branch(term.otherwise, ~condition))
 
@@ -197,7 +224,7 @@ class Lowerer:
         is_chosen = equal(level, const(wide.coordinates[plate])) & const(real)
         options = compute(wide)
         if not is_finite(options.range):
-            options = compute(wide.gated(is_chosen))
+            options = compute(self._gated(wide, is_chosen))
         chosen = shapes.sum_first(shapes.along(where(is_chosen, options, 0.0), len(real), frame.rank))
         return where(level >= 0, chosen, math.nan)
 
@@ -234,14 +261,19 @@ class Lowerer:
         has_past = grouping.ranks[current] > 0
         earlier = grouping.members[np.maximum(grouping.ranks[current] - 1, 0), grouping.groups[current]]
 
-        def part(value: Term, at: Frame, wanted: Array) -> Op:
-            if not wanted.any():
-                return const(0.0)
-            narrow, spread = at.narrowed(self.axes(value), wanted)
-            return spread(self.lower(value, narrow))
+        before = frame.at(term.over, earlier)
+        if term in self.graph.cycles and has_past.any():
+            past = self._through_gate(cycles.read_past(self, term, before), before)
+        else:
+            past = self.where_wanted(term.operand, before, has_past)
+        return where(const(has_past), past, self.where_wanted(term.initial, frame, ~has_past))
 
-        past = part(term.operand, frame.at(term.over, earlier), has_past)
-        return where(const(has_past), past, part(term.initial, frame, ~has_past))
+    def where_wanted(self, term: Term, frame: Frame, wanted: Array) -> Op:
+        """The term at the wanted cells, and any defined value at the others."""
+        if not wanted.any():
+            return const(0.0)
+        narrow, spread = frame.narrowed(self.axes(term), wanted)
+        return spread(self.lower(term, narrow))
 
     def _increments(self, term: terms.Increments, frame: Frame) -> Op:
         levels, cuts = self.layout.levels[term.over], self.layout.levels[term.cuts]

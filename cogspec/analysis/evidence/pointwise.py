@@ -78,7 +78,7 @@ def _terms(compiled: Compiled) -> Iterator[tuple[Part, Op]]:
     evidence = compiled.pruned.evidence
     done = {name: np.zeros(values.size, dtype=bool) for name, values in evidence.known.items()}
     for found in compiled.sums:
-        if isinstance(found, Enumeration) and len(found.layers) == 1:
+        if isinstance(found, Enumeration) and len(found.layers) == 1 and not found.layers[0].chains:
             for part, terms in _summed_over(found):
                 done[part.node.name][part.cells] = True
                 yield part, terms

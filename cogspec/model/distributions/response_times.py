@@ -4,6 +4,7 @@ from cogspec.ir.core import Op, apply
 from cogspec.ir.functions import LOG_SQRT_2PI, log, log1mexp, log_add, log_phi, maximum, minimum, square
 from cogspec.model.distributions.family import Family, Parameters
 from cogspec.model.distributions.tails import two_tailed_mass
+from cogspec.model.distributions.wiener import WIENER
 
 _INSTANT = 1e-30
 """Stands for a time of zero, at which the tails' formulas divide by zero."""
@@ -66,4 +67,4 @@ EX_GAUSSIAN = Family(
     draw=lambda rng, size, p: rng.normal(p.mu, p.sigma, size) + rng.exponential(p.tau, size),
 )
 
-FAMILIES = (SHIFTED_WALD, EX_GAUSSIAN)
+FAMILIES = (SHIFTED_WALD, EX_GAUSSIAN, WIENER)
