@@ -1,13 +1,15 @@
 """Whether fits of one model on different backends agree."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from statistics import NormalDist
 
 from cogspec.analysis.results import Results
 from cogspec.analysis.summary import Row
+from cogspec.errors import InputError
+from cogspec.inference.backend import backend_names
 
 _FALSE_ALARMS = 0.001
 _LEAST_LIMIT = 4.0
@@ -27,13 +29,22 @@ class Agreement:
     fits: Sequence[Results]
     differences: list[Difference]
     limit: float
+    failures: dict[str, InputError] = field(default_factory=dict)
+    """The backends that gave no fit."""
 
     @property
     def agree(self) -> bool:
-        return all(fit.converged for fit in self.fits) and all(each.errors <= self.limit for each in self.differences)
+        is_judged = len(self.fits) > 1 and all(fit.converged for fit in self.fits)
+        return is_judged and all(each.errors <= self.limit for each in self.differences)
 
     @property
     def verdict(self) -> str:
+        return self._finding + (f" Left out after an error: {', '.join(self.failures)}." if self.failures else "")
+
+    @property
+    def _finding(self) -> str:
+        if len(self.fits) == 1:
+            return f"No verdict on agreement: only {self.fits[0].record.backend} gave a fit."
         if failed := [fit.record.backend for fit in self.fits if not fit.converged]:
             return f"No verdict on agreement: {' and '.join(failed)} did not converge."
         worst = max(self.differences, key=lambda each: each.errors, default=None)
@@ -47,6 +58,19 @@ class Agreement:
 
 def least_ess(fit: Results) -> float:
     return min((ess for row in fit.parameters.values() if (ess := row["ess_bulk"])), default=math.nan)
+
+
+def fit_and_compare(fit: Callable[[str, int], Results]) -> Agreement:
+    """`fit` receives each backend's name and number. If all fail, the fault lies in the spec or the request."""
+    fits, failures = [], {}
+    for index, name in enumerate(backend_names()):
+        try:
+            fits.append(fit(name, index))
+        except InputError as error:
+            failures[name] = error
+    if not fits:
+        raise next(iter(failures.values()))
+    return replace(compare_fits(fits), failures=failures)
 
 
 def compare_fits(fits: Sequence[Results]) -> Agreement:

@@ -13,7 +13,7 @@ from cogspec.data.dataset import Dataset
 from cogspec.data.design import summary_values
 from cogspec.errors import InputError, listing
 from cogspec.inference.assessment import explain
-from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
+from cogspec.inference.backend import DEFAULT_BACKEND, blaming_plugin, load_backend
 from cogspec.inference.background import in_background
 from cogspec.inference.converge import Progress, Run, Settings, converge
 from cogspec.inference.diagnostics import mixing
@@ -49,7 +49,8 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
     after, before = np.random.default_rng([settings.seed, 0]).spawn(2)
     # Importing and compiling leave a core idle, and NumPy works without the interpreter's lock.
     prior = in_background(lambda: maker.before(before))
-    run = converge(compiled, backend, settings, progress)
+    with blaming_plugin(backend_name):
+        run = converge(compiled, backend, settings, progress)
 
     progress("predicting")
     groups = maker.after(run, after) | prior.result()

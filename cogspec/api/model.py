@@ -80,15 +80,12 @@ class Model:
         return Fit.of(fit_dataset(self.bind(data), sampling, progress))
 
     def compare_backends(self, data: Data = None, *, seed: int | None = None, **settings: Any) -> "Agreement":
-        """Fits on every installed backend. It takes the settings of `fit`."""
-        from cogspec.analysis.agreement import compare_fits
-        from cogspec.inference.backend import backend_names
+        """Fits on every installed backend. It takes the settings of `fit`. One that fails is left out."""
+        from cogspec.analysis.agreement import fit_and_compare
 
         # Equal seeds would share random numbers, and the gaps would look smaller than they are.
         first = seed if seed is not None else self.spec.document.sampling.seed or 0
-        return compare_fits(
-            [self.fit(data, backend=name, seed=first + i, **settings) for i, name in enumerate(backend_names())]
-        )
+        return fit_and_compare(lambda name, index: self.fit(data, backend=name, seed=first + index, **settings))
 
     def simulate(
         self,
@@ -113,14 +110,14 @@ class Model:
 
     def native_model(self, backend: str, data: Data = None) -> Any:
         """The compiled model as a `pm.Model`, or as a NumPyro model function that takes no arguments."""
-        from cogspec.inference.backend import load_backend
+        from cogspec.inference.backend import optional_member
         from cogspec.passes.compiler import compile_model
 
         program = compile_model(self.bind(data)).program_to_show
         if program.held:
             nodes = listing(dict.fromkeys(site.partition(".")[0] for site in program.held))
             raise InputError(f"{nodes} must be sampled by cogspec's own Metropolis steps, so there is no native model")
-        return load_backend(backend).native_model(program, program.tuning)
+        return optional_member(backend, "native_model", "build a model")(program, program.tuning)
 
     def save_diagram(self, path: str | os.PathLike[str], data: Data = None) -> None:
         """The plate diagram with its equations, as .svg, .png, .pdf or .tex."""

@@ -1,5 +1,6 @@
 """The commands that compare backends, models and priors."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,6 +54,8 @@ def _compare_backends(
 
     with options.progress_line() as progress:
         agreement = cogspec.load(spec).compare_backends(data, progress=progress, **settings)
+    for name, error in agreement.failures.items():
+        print(f"{name} is left out: {error}", file=sys.stderr)
     if as_json:
         backends = {
             fit.record.backend: {
@@ -63,7 +66,10 @@ def _compare_backends(
             for fit in agreement.fits
         }
         differences = list(map(asdict, agreement.differences))
-        options.print_json({"agree": agreement.agree, "backends": backends, "differences": differences})
+        failures = {name: error.problems[0].message for name, error in agreement.failures.items()}
+        options.print_json(
+            {"agree": agreement.agree, "backends": backends, "differences": differences, "failures": failures}
+        )
     else:
         print(describe_agreement(agreement))
     if out:
