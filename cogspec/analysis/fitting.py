@@ -79,7 +79,8 @@ def fit_dataset(dataset: Dataset, sampling: Sampling, progress: Progress, plan: 
         data_summaries=summary_values(dataset),
     )
     stats = {"lp": run.log_density, "diverging": run.trace.diverging, "n_steps": run.trace.steps}
-    results = Results(dataset, record, groups, maker.constants(), stats, run.trace.positions, dict(run.setup.tuning))
+    tuning = dict(run.setup.tuning)
+    results = Results(dataset, record, groups, maker.constants(), stats, run.trace.positions, tuning, compiled)
     hypotheses = bayes_factors(results, compiled, plan, progress)
     return replace(results, record=replace(record, hypotheses=hypotheses, seconds=round(time.monotonic() - began, 3)))
 

@@ -1,10 +1,10 @@
-"""posterior.nc. It is written without xarray, whose import takes longer than most fits."""
+"""posterior.nc. It is written with h5py, since xarray takes longer to import than most fits, and h5netcdf to write."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import h5py
 import numpy as np
 
@@ -20,73 +20,88 @@ from cogspec.model.resolve import build_graph
 from cogspec.spec.loader import Spec
 
 _DRAWN = ("posterior", "posterior_thinned", "posterior_predictive", "prior", "prior_predictive")
+_UNLABELLED = "This is a netCDF dimension but not a netCDF variable."
+"""The format's name for the scale of an axis without coordinates."""
 
 
 def write_netcdf(results: Results, target: Any) -> None:
     dataset, record = results.dataset, results.record
-    with h5netcdf.File(target, "w") as file:
-        file.attrs.update(format_version=record.format_version, inference_library=f"cogspec with {record.backend}")
+    with h5py.File(target, "w", track_order=True) as file:
+        file.attrs.update(format_version=[record.format_version], inference_library=f"cogspec with {record.backend}")
+        writer = _Writer(file, dataset)
         for title, group in results.groups.items():
             leading = [Axis("chain", np.arange(group.chains)), Axis("draw", group.draws)]
             for name, cells in group.nodes.items():
-                _put_node(_group(file, title), dataset, name, cells, leading)
+                writer.put_node(title, name, cells, leading)
         fixed = {name: found.values for name, found in dataset.observed.items()} | results.constants
         for name, values in fixed.items():
             title = "observed_data" if dataset.graph.nodes[name].dist else "constant_data"
-            _put_node(_group(file, title), dataset, name, Cells(np.arange(values.size), values), [])
+            writer.put_node(title, name, Cells(np.arange(values.size), values), [])
         leading = [Axis("chain", np.arange(record.chains)), Axis("draw", np.arange(record.draws))]
         for name, values in results.stats.items():
-            _put(_group(file, "sample_stats"), name, values, leading)
+            writer.put("sample_stats", name, values, leading)
         for name, values in ({"position": results.positions} | results.tuning).items():
             axes = [*leading[: values.ndim - 1], Axis(f"{name}.index", np.arange(values.shape[-1]))]
             if values.size:
-                _put(_group(file, "sampler"), name, values, axes)
+                writer.put("sampler", name, values, axes)
         for plate, levels in dataset.layout.levels.items():
-            _put_plate(file, plate, levels)
+            writer.put_plate(plate, levels)
         for name, cells in (item for title in _DRAWN[:2] for item in results.groups[title].nodes.items()):
             if cells.positions.size < dataset.domain(name).size:
-                _put_list(_group(file, "cells"), f"{name}.positions", cells.positions)
+                writer.put_list(f"{name}.positions", cells.positions)
 
 
-def _group(file: Any, title: str) -> Any:
-    return file.groups[title] if title in file.groups else file.create_group(title)
+class _Writer:
+    """NetCDF-4 is HDF5 with a dimension scale on every axis."""
 
+    def __init__(self, file: Any, dataset: Dataset) -> None:
+        self._dataset, self._group = dataset, cache(partial(file.create_group, track_order=True))
+        self._scales: dict[tuple[str, str], Any] = {}
+        self._whole_axes: dict[tuple[str, ...], list[Axis]] = {}
 
-def _put(group: Any, name: str, values: Array, axes: Sequence[Axis]) -> Any:
-    for axis in axes:
-        if axis.name not in group.dimensions:
-            group.dimensions[axis.name] = len(axis)
-            _create(group, axis.name, (axis.name,), axis.labels)
-    return _create(group, name, tuple(axis.name for axis in axes), values.reshape(tuple(map(len, axes))))
+    def _create(self, title: str, name: str, values: Array) -> Any:
+        kind = {"O": h5py.string_dtype(), "b": np.int8}.get(values.dtype.kind, values.dtype)
+        created = self._group(title).create_dataset(name, dtype=kind, data=values.astype(kind, copy=False))
+        if values.dtype == bool:
+            created.attrs["dtype"] = "bool"  # xarray's convention
+        return created
 
+    def put(self, title: str, name: str, values: Array, axes: Sequence[Axis]) -> Any:
+        for axis in axes:
+            if (title, axis.name) not in self._scales:
+                self._scales[title, axis.name] = self._create(title, axis.name, axis.labels)
+                self._scales[title, axis.name].make_scale(axis.name)
+        created = self._create(title, name, values.reshape(tuple(map(len, axes))))
+        for dimension, axis in zip(created.dims, axes, strict=True):
+            dimension.attach_scale(self._scales[title, axis.name])
+        return created
 
-def _create(group: Any, name: str, dimensions: tuple[str, ...], values: Array) -> Any:
-    kind = {"O": h5py.string_dtype(), "b": np.int8}.get(values.dtype.kind, values.dtype)
-    created = group.create_variable(name, dimensions, kind, data=values.astype(kind, copy=False))
-    if values.dtype == bool:
-        created.attrs["dtype"] = "bool"  # xarray's convention
-    return created
+    def put_node(self, title: str, name: str, cells: Cells, leading: list[Axis]) -> None:
+        created = self.put(title, variable_name(name), cells.values.T, [*leading, *self._axes(name, cells.positions)])
+        if plate := self._dataset.graph.nodes[name].level_of:
+            created.attrs["levels"] = plate
 
+    def _axes(self, name: str, positions: Array) -> list[Axis]:
+        domain = self._dataset.domain(name)
+        if positions.size < domain.size:
+            return axes_of(self._dataset, name, positions)
+        if domain.plates not in self._whole_axes:
+            self._whole_axes[domain.plates] = axes_of(self._dataset, name, positions)
+        return self._whole_axes[domain.plates]
 
-def _put_node(group: Any, dataset: Dataset, name: str, cells: Cells, leading: list[Axis]) -> None:
-    created = _put(group, variable_name(name), cells.values.T, [*leading, *axes_of(dataset, name, cells.positions)])
-    if plate := dataset.graph.nodes[name].level_of:
-        created.attrs["levels"] = plate
+    def put_list(self, name: str, values: Array) -> Any:
+        scale = self._group("cells").create_dataset(f"{name}.index", values.shape, ">f4")
+        scale.make_scale(f"{_UNLABELLED}{values.size:10}")
+        created = self._create("cells", name, values)
+        created.dims[0].attach_scale(scale)
+        return created
 
-
-def _put_list(group: Any, name: str, values: Array) -> None:
-    group.dimensions[f"{name}.index"] = values.size
-    _create(group, name, (f"{name}.index",), values)
-
-
-def _put_plate(file: Any, plate: str, levels: Levels) -> None:
-    group = _group(file, "cells")
-    _put_list(group, f"{plate}.codes", levels.codes)
-    group[f"{plate}.codes"].attrs["has_order"] = int(levels.has_order)
-    if levels.labels is not None:
-        _put_list(group, f"{plate}.labels", np.array(levels.labels, dtype=object))
-    for parent, own in levels.parents.items():
-        _put_list(group, f"{plate}.within.{parent}", own)
+    def put_plate(self, plate: str, levels: Levels) -> None:
+        self.put_list(f"{plate}.codes", levels.codes).attrs["has_order"] = [int(levels.has_order)]
+        if levels.labels is not None:
+            self.put_list(f"{plate}.labels", np.array(levels.labels, dtype=object))
+        for parent, own in levels.parents.items():
+            self.put_list(f"{plate}.within.{parent}", own)
 
 
 def read_netcdf(path: Path, spec: Spec, record: Record) -> Results:

@@ -63,6 +63,8 @@ class Results:
     positions: Array
     """The sampler's own coordinates, (chains, draws, size). Only the release that made them can interpret them."""
     tuning: dict[str, Array]
+    sampled: Compiled | None = field(default=None, repr=False)
+    """What the sampler ran. Results that are read from a folder have none."""
 
     @property
     def converged(self) -> bool:
@@ -70,7 +72,7 @@ class Results:
 
     @cached_property
     def compiled(self) -> Compiled:
-        return compile_model(self.dataset)
+        return self.sampled or compile_model(self.dataset)
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -56,28 +56,28 @@ def _is_current(folder: Path) -> bool:
 
 def save_results(results: Results, folder: Path) -> Path:
     """Saves under this name, or under the first of name-2, name-3 and so on that is free."""
+    summary = in_background(lambda: as_csv(results.rows))
     from cogspec.analysis.netcdf import write_netcdf
 
     # HDF5 does not recover from a full disk, so the file is made in memory.
-    draws, summary = io.BytesIO(), in_background(lambda: as_csv(results.rows))
-    write_netcdf(results, draws)
-    contents: dict[str, bytes | memoryview] = {
-        DRAWS: draws.getbuffer(),
-        SUMMARY: summary.result().encode(),
-        RECORD: json.dumps(asdict(results.record), indent=2).encode() + b"\n",
-    }
+    write_netcdf(results, draws := io.BytesIO())
     draft = folder.with_name(f".unfinished-{uuid.uuid4().hex}")
     with writing(folder):
         try:
             draft.mkdir(parents=True)
-            for name, content in contents.items():
-                with (draft / name).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
+            _write(draft / DRAWS, draws.getbuffer())
+            _write(draft / RECORD, json.dumps(asdict(results.record), indent=2).encode() + b"\n")
+            _write(draft / SUMMARY, summary.result().encode())
             return _publish(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _publish(draft: Path, folder: Path) -> Path:

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from cogspec.data.dataset import Dataset
-from cogspec.inference.diagnostics import ess_of_mean, mixing
+from cogspec.inference.diagnostics import ess_of_mean, mixing, quantiles
 from cogspec.inference.groups import Group
 from cogspec.ir.primitives import Array
 
 ESTIMATES = ("mean", "sd", "q2.5", "q50", "q97.5", "mcse_mean")
 DIAGNOSTICS = ("ess_bulk", "ess_tail", "rhat")
 
+_SHARES = (0.025, 0.5, 0.975)
 _MOST_VALUES = 1000
 """A count that takes more values than this has no list of probabilities."""
 
@@ -72,11 +73,12 @@ def with_probabilities(row: Row, probabilities: dict[str, float]) -> Row:
 def _estimates(draws: Array, has_gaps: bool) -> Array:
     flat = draws.reshape(len(draws), -1)
     with warnings.catch_warnings(action="ignore"):
-        mean, sd, quantile = (np.nanmean, np.nanstd, np.nanquantile) if has_gaps else (np.mean, np.std, np.quantile)
+        mean, sd = (np.nanmean, np.nanstd) if has_gaps else (np.mean, np.std)
         centre, spread = mean(flat, axis=1), sd(flat, axis=1, ddof=1)
-        filled = np.where(np.isnan(draws), centre[:, None, None], draws)
+        filled = np.where(np.isnan(draws), centre[:, None, None], draws) if has_gaps else draws
         error = np.where(spread == 0, 0, spread / np.sqrt(ess_of_mean(filled) * (~np.isnan(flat)).mean(axis=1)))
-        return np.array([centre, spread, *quantile(flat, [0.025, 0.5, 0.975], axis=1), error])
+        interval = np.nanquantile(flat, _SHARES, axis=1) if has_gaps else quantiles(draws, _SHARES)
+        return np.array([centre, spread, *interval, error])
 
 
 def _probabilities(dataset: Dataset, plate: str | None, values: Array) -> dict[str, float] | None:

@@ -41,7 +41,7 @@ class Assessment:
     unidentified: list[str] = field(default_factory=list)
     heights_differ: bool = False
     sd_error: float = 0.0
-    """The largest Monte Carlo error of a continuous quantity's sd, as a share of it."""
+    """The largest Monte Carlo error of a continuous quantity's sd, as a share of it, if that was asked for."""
 
     @property
     def converged(self) -> bool:
@@ -49,13 +49,15 @@ class Assessment:
 
 
 class Assessor:
-    def __init__(self, compiled: Compiled) -> None:
-        self._compiled, self._program = compiled, compiled.program
+    def __init__(self, compiled: Compiled, with_sd_error: bool = False) -> None:
+        self._compiled, self._program, self._with_sd_error = compiled, compiled.program, with_sd_error
         cells = {name: np.flatnonzero(compiled.pruned.latent[name]) for name in self._program.values}
         self._latent = {name: _at(value, cells[name]) for name, value in self._program.values.items()}
         self._last: tuple[Trace, Array] | None = None
 
     def _evaluate(self, ops: list[Op], trace: Trace, tuning: Tuning) -> list[Array]:
+        if not ops:
+            return []
         results = Evaluator(ops)(self._program.inputs(trace.columns, tuning), trace.log_density.size)
         return [result.reshape(-1, *trace.log_density.shape) for result in results]
 
@@ -97,6 +99,7 @@ class Assessor:
         is_symmetric = is_settled and not heights_differ and self._is_symmetric(trace, tuning)
         nodes = self._compiled.dataset.graph.nodes
         judged = {name: own for name, own in found.items() if not (is_symmetric and name in apart)}
+        continuous = [draws[name] for name in judged if self._with_sd_error and not nodes[name].is_discrete]
         return Assessment(
             divergences=int(trace.diverging.sum()),
             divergent_share=float(trace.diverging.mean()),
@@ -105,7 +108,7 @@ class Assessor:
             poor=[name for name, own in judged.items() if own.is_poor.any() or separation[name] > FAR_APART],
             unidentified=apart if is_symmetric else [],
             heights_differ=heights_differ,
-            sd_error=max((_sd_error(draws[name]) for name in judged if not nodes[name].is_discrete), default=0.0),
+            sd_error=max(map(_sd_error, continuous), default=0.0),
         )
 
     def _mixing(self, name: str, draws: Array) -> Mixing:

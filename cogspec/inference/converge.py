@@ -67,14 +67,14 @@ def converge(compiled: Compiled, backend: Backend, settings: Settings, progress:
 class _Controller:
     def __init__(self, compiled: Compiled, backend: Backend, settings: Settings, progress: Progress) -> None:
         self.compiled, self.program, self.settings, self.progress = compiled, compiled.program, settings, progress
-        self.rng, self.assessor = np.random.default_rng(settings.seed), Assessor(compiled)
+        self.work = work_of([self.program.log_density])
+        self.rng, self.assessor = np.random.default_rng(settings.seed), Assessor(compiled, self.work < _CHEAP_WORK)
         self.positions = self.finite(starts.jittered(compiled, settings.chains, self.rng), self.program.tuning)
         self.began = time.monotonic()
         progress("compiling")
         self.engine: Engine | None = backend.compile(self.program, settings.device) if self.program.free else None
         self.compile_seconds = time.monotonic() - self.began
         # While a gradient is cheap, caution and spare draws cost less than compiling does.
-        self.work = work_of([self.program.log_density])
         is_costly = self.work > _COSTLY_WORK
         is_delicate = bool(compiled.tightened or (compiled.centrings and not is_costly))
         self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_costly)
@@ -150,7 +150,7 @@ class _Controller:
         if len(self.trace) >= _MOST_FOR_PRECISION or self.work > _COSTLY_WORK:
             return False
         # With a heavy tail, the sd of a few thousand draws can be off by a third either way.
-        if self.work < _CHEAP_WORK and found.sd_error > _MOST_SD_ERROR:
+        if found.sd_error > _MOST_SD_ERROR:
             return True
         return not found.unidentified and self.assessor.derived_rhat(self.trace, self.setup.tuning) > MOST_RHAT
 

@@ -18,6 +18,7 @@ MOST_RHAT = 1.01
 LEAST_ESS = 400
 
 _BLOCK = 100_000
+_FEW_LAGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,14 @@ def ess_of_mean(draws: Array) -> Array:
     return _by_blocks(lambda block: [_ess(_split(block))], 1, draws)[0]
 
 
+def quantiles(draws: Array, shares: Sequence[float]) -> Array:
+    """(shares, quantities). NumPy's sort is vectorised, so it beats the partition in `np.quantile`."""
+    ordered = np.sort(draws.reshape(len(draws), -1), axis=1)
+    places = np.array(shares) * (ordered.shape[1] - 1)
+    below, above = ordered.T[np.floor(places).astype(int)], ordered.T[np.ceil(places).astype(int)]
+    return below + (above - below) * (places % 1)[:, None]
+
+
 def _by_blocks(figures: Callable[[Array], Sequence[Array]], count: int, draws: Array) -> Array:
     """Blocks fit the processor's cache, and run on all cores."""
     results = np.full((count, len(draws)), np.nan)
@@ -63,7 +72,7 @@ def _by_blocks(figures: Callable[[Array], Sequence[Array]], count: int, draws: A
 def _mixing(draws: Array) -> list[Array]:
     x = _split(draws)
     scores = _normal_scores(x)
-    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
+    low, middle, high = quantiles(draws, [0.05, 0.5, 0.95])[..., None, None]
     rhat = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(x - middle))))
     return [rhat, _ess(scores), np.fmin(_ess(x <= low), _ess(x <= high))]
 
@@ -77,18 +86,20 @@ def _split(x: Array) -> Array:
 def _score_table(count: int) -> Array:
     """The normal score of each rank, in half steps because ties share the average of theirs."""
     inverse = NormalDist().inv_cdf
-    return np.array([inverse((twice / 2 + 0.625) / (count + 0.25)) for twice in range(2 * count - 1)])
+    lower = np.array(list(map(inverse, ((np.arange(count) / 2 + 0.625) / (count + 0.25)).tolist())))
+    return np.concatenate([lower, -lower[-2::-1]])
 
 
 def _normal_scores(x: Array) -> Array:
-    flat = x.reshape(len(x), -1)
-    order = np.argsort(flat, axis=1)
-    ordered, places = np.take_along_axis(flat, order, axis=1), np.arange(flat.shape[1])
-    differs, edge = ordered[:, 1:] != ordered[:, :-1], np.ones((len(x), 1), dtype=bool)
-    first = np.maximum.accumulate(np.where(np.hstack([edge, differs]), places, 0), axis=1)
-    last = np.minimum.accumulate(np.where(np.hstack([differs, edge]), places, places[-1])[:, ::-1], axis=1)[:, ::-1]
-    scores = np.empty(flat.shape)
-    np.put_along_axis(scores, order, _score_table(places.size)[first + last], axis=1)
+    count = x[0].size
+    order = (np.argsort(x.reshape(-1, count), axis=1) + np.arange(0, x.size, count)[:, None]).ravel()
+    ordered = x.take(order)
+    is_first = np.append(True, ordered[1:] != ordered[:-1])
+    is_first[::count] = True
+    firsts = np.flatnonzero(is_first)
+    ties = np.diff(firsts, append=x.size)
+    scores = np.empty(x.size)
+    scores[order] = np.repeat(_score_table(count).take(2 * (firsts - firsts // count * count) + ties - 1), ties)
     return scores.reshape(x.shape)
 
 
@@ -97,20 +108,33 @@ def _rhat(x: Array) -> Array:
     return np.sqrt((count - 1) / count + x.mean(axis=2).var(axis=1, ddof=1) / within)
 
 
-def _ess(x: Array) -> Array:
-    """With Geyer's initial monotone sequence."""
+def _ess(x: Array, lags: int = _FEW_LAGS) -> Array:
+    """With Geyer's initial monotone sequence, which for most quantities ends within the first few lags."""
     _, chains, count = x.shape
-    means = x.mean(axis=2)
-    length = min(odd << ((2 * count - 1) // odd).bit_length() for odd in (1, 3, 5))
-    spectrum = np.fft.rfft(x - means[..., None], length)
-    covariance = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1), length)[:, :count] / count
+    means, lags = x.mean(axis=2), min(lags, count - 1) // 2 * 2
+    covariance = _autocovariance(x - means[..., None], lags)
     within = covariance[:, :1] * count / (count - 1)
     correlation = 1 - (within - covariance) / (covariance[:, :1] + means.var(axis=1, ddof=1)[:, None])
     correlation[:, 0] = 1
-    pairs = correlation[:, : (count - 1) // 2 * 2].reshape(len(x), -1, 2)
+    pairs = correlation.reshape(len(x), -1, 2)
     sums = pairs.sum(axis=2)
     is_kept = np.logical_and.accumulate(sums > 0, axis=1)
+    is_unfinished = is_kept[:, -1] & (lags < count - 2)
     is_kept[:, -1] = False
     beyond = np.take_along_axis(pairs[..., 0], is_kept.sum(axis=1)[:, None], axis=1)[:, 0]
     time = 2 * np.where(is_kept, np.minimum.accumulate(sums, axis=1), 0).sum(axis=1) - 1 + np.maximum(beyond, 0)
-    return chains * count / np.maximum(time, 1 / np.log10(chains * count))
+    sizes = chains * count / np.maximum(time, 1 / np.log10(chains * count))
+    if is_unfinished.any():
+        sizes[is_unfinished] = _ess(x[is_unfinished], count)
+    return sizes
+
+
+def _autocovariance(x: Array, lags: int) -> Array:
+    """Of centred chains, averaged over them."""
+    _, chains, count = x.shape
+    if lags <= _FEW_LAGS:
+        sums = [np.vecdot(x[..., lag:], x[..., : count - lag]).sum(axis=1) for lag in range(lags)]
+        return np.transpose(sums) / (chains * count)
+    length = min(odd << ((2 * count - 1) // odd).bit_length() for odd in (1, 3, 5))
+    spectrum = np.fft.rfft(x, length)
+    return np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=1), length)[:, :lags] / count
