@@ -10,6 +10,7 @@ from cogspec.errors import listing
 from cogspec.render.text import Block, rounded, terminal_text
 
 _HEADER = ("node", "cells", "bias", "its se", "RMSE", "r", "in 50%", "in 95%", "rank p")
+_FEW_FITS = 100
 _LEFT_OUT = (
     "Failed fits are left out, so every figure describes only the data sets that could be fitted. Failures are seldom "
     "random: they tend to come with extreme true values, so recovery over the whole prior is probably worse than shown."
@@ -138,6 +139,8 @@ def verdict(findings: Findings) -> str:
     elif findings.tested:
         least = min(map(findings.adjusted_p, findings.tested))
         parts.append(f"Calibration passed: no ranks depart from uniform, {level} (least p {_p_text(least)}).")
+        if (fits := max(len(node.ranks) for node in findings.tested)) < _FEW_FITS:
+            parts.append(f"With {fits} fits, only a gross fault would show.")
     else:
         parts.append("Calibration was not tested.")
     if findings.too_many_failed:

@@ -47,11 +47,12 @@ class Folder:
 
     @staticmethod
     def begin(path: Path, study: Study) -> "Folder":
-        """A new folder, or one that holds this very study."""
+        """A new folder, one that holds this very study, or one whose study has no fits."""
         with writing(path):
             if (path / STUDY).exists():
                 earlier = Folder.open(path).study.identity
-                if other := next((what for what, own in study.identity.items() if earlier.get(what) != own), None):
+                other = next((what for what, own in study.identity.items() if earlier.get(what) != own), None)
+                if other and any((path / FITS).glob("*.json")):
                     message = f"{path} holds a study with another {other}, and the two cannot be mixed"
                     raise InputError(message, hint=f"{_ELSEWHERE}, or remove that one")
             elif path.exists() and (not path.is_dir() or any(not p.name.startswith(".") for p in path.iterdir())):

@@ -69,7 +69,7 @@ def _scatter(node: NodeRecovery) -> Panel:
     )
     panel = Panel(_label(node), across, up, 150, 150)
     if has_intervals:
-        panel.segments((x, lower), (x, upper), BLUE, 1, 0.18)
+        panel.segments((x, lower), (x, upper), BLUE, 1, 0.3 if known.size <= 60 else 0.1)
     panel.line([across.low, across.high], [across.low, across.high], INK, 1, dash="4 2")
     panel.dots(x, y, BLUE, 3.5 if has_intervals else 2.5, 0.75 if has_intervals else 0.4)
     return panel
