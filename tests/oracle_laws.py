@@ -97,6 +97,53 @@ class Formula:
         return (summed if self.is_discrete else integrated)(self, lower, upper)
 
 
+def diffusion_log_density(time, drift, boundary, bias, response):
+    """The joint density by the method of images up to a late time, and then by eigenfunctions, with terms to spare."""
+    v, w = (-drift, 1 - bias) if response else (drift, bias)
+    u, k = np.asarray(time)[..., None] / boundary**2, np.arange(-15, 16)
+    with np.errstate(all="ignore"):
+        images = special.logsumexp(-((w + 2 * k) ** 2) / (2 * u), b=(w + 2 * k) / np.sqrt(2 * np.pi * u**3), axis=-1)
+        k = np.arange(1, 30)
+        modes = special.logsumexp(-(k**2) * np.pi**2 * u / 2, b=np.pi * k * np.sin(k * np.pi * w), axis=-1)
+    return np.where(u[..., 0] < 1.5, images, modes) - v * boundary * w - v**2 * time / 2 - 2 * np.log(boundary)
+
+
+def upper_chance(drift, boundary, bias):
+    return np.expm1(-2 * drift * boundary * bias) / np.expm1(-2 * drift * boundary) if drift else bias
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The time of a diffusion, given its response."""
+
+    drift: float
+    boundary: float
+    bias: float
+    shift: float
+    response: float
+    is_discrete = False
+
+    def support(self):
+        return self.shift, INF
+
+    def log_density(self, x):
+        v, w = (self.drift, self.bias) if self.response else (-self.drift, 1 - self.bias)
+        joint = diffusion_log_density(x - self.shift, self.drift, self.boundary, self.bias, self.response)
+        return np.where(x > self.shift, joint - np.log(upper_chance(v, self.boundary, w)), -INF)
+
+    def log_mass(self, lower, upper):
+        return integrated(self, lower, upper)
+
+
+def _upper_log_odds(drift, boundary, bias, shift, lower, upper):
+    within = [log_mass(Passage(drift, boundary, bias, shift, response), lower, upper) for response in (0, 1)]
+    chances = upper_chance(-drift, boundary, 1 - bias), upper_chance(drift, boundary, bias)
+    return np.diff(np.log(chances) + within)[0]
+
+
+FUNCTIONS["log odds of the upper bound"] = _upper_log_odds
+
+
 def summed(law, lower, upper):
     first = math.ceil(lower)
     terms = law.log_density(np.arange(first, math.floor(min(upper, first + 300_000)) + 1))
@@ -148,6 +195,7 @@ SCIPY = {
     "VonMises": lambda mean, concentration: Circular(stats.vonmises, (concentration, mean)),
     "ShiftedWald": lambda drift, boundary, shift: Law(stats.invgauss, (1 / (drift * boundary), shift, boundary**2)),
     "ExGaussian": lambda mu, sigma, tau: Law(stats.exponnorm, (tau / sigma, mu, sigma)),
+    "Wiener": Passage,
     "Bernoulli": lambda **chance: Law(stats.bernoulli, (_chance(**chance),)),
     "Binomial": lambda n, **chance: Law(stats.binom, (n, _chance(**chance))),
     "BetaBinomial": lambda n, a, b: Law(stats.betabinom, (n, a, b)),
