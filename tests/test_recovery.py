@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import cogspec
-from cogspec.analysis.recovery import estimates, planning, refit, workers
+from cogspec.analysis.recovery import estimates, refit, steadiness, workers
 from cogspec.analysis.simulation import Simulator
 from cogspec.passes.plan import Plan
 
@@ -181,7 +181,7 @@ def test_collapsing_is_kept_where_the_design_alone_repeats():
           y: {plates: [trial], dist: "Normal(tanh(exp(sin(x * power))) ^ power, sd=1)", observed: true}
     """)
     simulator = Simulator(model.spec, [{"x": np.tile([1, 2, 3], 100)}])
-    assert planning.steady_plan([simulator.draw(np.random.default_rng(n)).dataset for n in range(3)]) == Plan()
+    assert steadiness.steady_plan([simulator.draw(np.random.default_rng(n)).dataset for n in range(3)]) == Plan()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Reduces one posterior to the few figures that a recovery study keeps."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -75,9 +76,9 @@ def _completed(
 
 
 def _figures(truth: Array, draws: Array, stride: int, rng: np.random.Generator) -> Array:
-    """A cell that is undefined at any draw has no figures."""
+    """A cell that is undefined at any draw has no figures. Quantiles are draws, so that a count's stay whole."""
     with np.errstate(all="ignore"):
-        limits = np.quantile(draws, list(QUANTILES.values()), axis=1, method="inverted_cdf")
+        limits = np.sort(draws).T[[math.ceil(share * draws.shape[1]) - 1 for share in QUANTILES.values()]]
         figures = np.array(
             [truth, draws.mean(axis=1), draws.std(axis=1), *limits, rank(truth, draws[:, ::stride], rng)]
         )

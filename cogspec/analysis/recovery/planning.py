@@ -11,8 +11,8 @@ import numpy as np
 
 from cogspec.analysis.evidence.observations import Observed, match
 from cogspec.analysis.fitting import merged_sampling
-from cogspec.analysis.normalisation import verify_distributions
 from cogspec.analysis.recovery.refit import Job
+from cogspec.analysis.recovery.steadiness import steady_plan
 from cogspec.analysis.recovery.study import Candidate, FitKey, Outcome, Study
 from cogspec.analysis.recovery.truth import shapes_of, tracked_of
 from cogspec.analysis.simulation import Simulated, Simulator
@@ -22,17 +22,12 @@ from cogspec.data.dataset import Dataset
 from cogspec.data.design import columns_of, outcomes
 from cogspec.errors import InputError, listing
 from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
-from cogspec.inference.completion import prior_completer
-from cogspec.ir.core import ancestry, work_of
 from cogspec.model.resolve import build_graph
-from cogspec.passes.compiler import compile_model
-from cogspec.passes.plan import Plan
 from cogspec.passes.prune import gather_evidence
 from cogspec.spec.loader import Spec
 
-_PROBES = 4
+_PROBES = 10
 """The first simulations, on which a study is checked and its plans are chosen."""
-_WORTHWHILE = 0.8
 
 
 @dataclass(frozen=True)
@@ -196,22 +191,3 @@ class Planner:
 
 def _candidate(name: str, spec: Spec, dataset: Dataset) -> Candidate:
     return Candidate(name, spec.title, json.loads(json.dumps(spec.content)), dataset.digest())
-
-
-def steady_plan(datasets: Sequence[Dataset]) -> Plan:
-    """Collapsing merges equal observations, so the program's shapes can follow the data and each fit would compile.
-
-    It stays on only where it saves work and gives one shape on every probe, as when the design alone repeats.
-    """
-    plain, attempts = Plan(collapse=False), []
-    for dataset in datasets:
-        with suppress(InputError):
-            attempts.append(compile_model(dataset))
-    if not attempts:
-        return plain
-    verify_distributions(attempts[0], prior_completer(attempts[0].pruned.evidence))
-    densities = [compiled.program.log_density for compiled in attempts]
-    if len({tuple((op.name, op.shape) for op in ancestry([density])) for density in densities}) > 1:
-        return plain
-    uncollapsed = compile_model(attempts[0].dataset, plain).program.log_density
-    return Plan() if work_of(densities[:1]) < _WORTHWHILE * work_of([uncollapsed]) else plain

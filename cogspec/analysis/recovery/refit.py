@@ -19,7 +19,7 @@ from cogspec.data.binding import bind
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError, listing
 from cogspec.inference.assessment import MOST_DIVERGENT, Assessment, explain
-from cogspec.inference.backend import DEFAULT_BACKEND, load_backend
+from cogspec.inference.backend import DEFAULT_BACKEND, blaming_plugin, load_backend
 from cogspec.inference.converge import Settings, converge
 from cogspec.passes.compiler import compile_model
 from cogspec.passes.plan import Plan
@@ -51,13 +51,15 @@ def run_job(job: Job) -> Outcome:
     """Data that cannot be fitted give a failed outcome. A worker that is wrongly set up raises."""
     if (own := _release("cogspec")) != job.version:
         raise InputError(f"a worker has cogspec {own}, and this is {job.version}", hint="install one release on all")
-    _backend(job.sampling.backend or DEFAULT_BACKEND)
-    with _ONE_AT_A_TIME:
+    _backend(name := job.sampling.backend or DEFAULT_BACKEND)
+    with _ONE_AT_A_TIME, blaming_plugin(name):
         began = time.monotonic()
         try:
             dataset = bind(job.spec, job.tables)
             outcome = _scored(job, dataset) if job.criterion else _sampled(job, dataset)
         except InputError as error:
+            if error.__cause__:  # a plugin's own failure, which no other data would cure
+                raise
             outcome = Outcome(job.key, "data refused", error.problems[0].message)
         except (ArithmeticError, np.linalg.LinAlgError, MemoryError) as error:
             outcome = Outcome(job.key, "numerical error", repr(error))

@@ -1,8 +1,11 @@
 """Runs jobs on this machine's cores or on a Dask cluster, and gives their outcomes as they finish."""
 
+import gc
+import os
 import signal
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 from cogspec.analysis.recovery.refit import Job, run_job
 from cogspec.analysis.recovery.study import FitKey, Outcome
 from cogspec.errors import InputError, shortened
+from cogspec.inference.background import in_background
 
 CONNECT_SECONDS = 10
 WORKER_DIED = "its workers died"
@@ -26,9 +30,17 @@ def _finish(job: Job | Outcome) -> Outcome:
     return run_job(job) if isinstance(job, Job) else job
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of the terminal, and the parent ends the workers."""
+def _prepare_worker(parent: int, collection_threshold: int) -> None:
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
+
+    # Ctrl-C reaches every process of the terminal, and the parent ends the workers. One that is killed cannot.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        in_background(leave_with_parent)
+    gc.set_threshold(collection_threshold)
 
 
 def on_this_machine(jobs: Iterable[Job | Outcome], count: int, workers: int | None) -> Outcomes:
@@ -39,7 +51,8 @@ def on_this_machine(jobs: Iterable[Job | Outcome], count: int, workers: int | No
     if (workers := min(count, workers or joblib.cpu_count())) <= 1:
         yield from map(_finish, jobs)
         return
-    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
+    like_parent = os.getpid(), gc.get_threshold()[0]
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_prepare_worker, initargs=like_parent):
         pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
         yield from pool(map(joblib.delayed(_finish), jobs))
@@ -67,14 +80,12 @@ def connect(scheduler: str) -> Any:
 def on_cluster(jobs: Iterable[Job | Outcome], scheduler: str, waiting: Callable[[], None]) -> Outcomes:
     """Dask hands the job of a worker that is lost to another. `waiting` is called while there are no workers."""
     with closing(connect(scheduler)) as client:
-        from distributed.client import FutureCancelledError
-
         try:
             yield from _gathered(client, iter(jobs), waiting)
         except ImportError as error:
             hint = "install the same release of cogspec for the scheduler and every worker"
             raise InputError(f"the cluster cannot run the fits: {error}", hint=hint) from None
-        except (OSError, FutureCancelledError):
+        except (OSError, CancelledError):
             raise InputError(f"lost the Dask scheduler at {shortened(scheduler)}", hint=_KEPT) from None
 
 
