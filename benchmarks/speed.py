@@ -18,14 +18,10 @@ import sys
 from pathlib import Path
 
 from peers import tables
-from peers.suite import CASES, Case
+from peers.suite import CASES, GROUPS, Case
 from peers.timing import EXPERT, OWN, PEERS, Entrant, environment, has_cache
 
 RUNS = ("first", "repeat")
-GROUPS = {
-    "small": [name for name, case in CASES.items() if not case.is_large],
-    "large": [name for name, case in CASES.items() if case.is_large],
-}
 
 
 def parse() -> argparse.Namespace:
@@ -38,11 +34,11 @@ def parse() -> argparse.Namespace:
     add("--table", action="store_true", help="print the results as Markdown and run nothing")
     add("--data-folder", type=path, help="holds the real data, under the file names in peers/suite.py")
     add("--expert-folder", type=path, help=f"holds JAGS texts that pool trials, for the tool {EXPERT}")
-    add("--models", nargs="+", choices=[*GROUPS, *CASES], default=list(GROUPS), metavar="MODEL", help="or small, large")
+    add("--models", nargs="+", choices=[*GROUPS, *CASES], default=list(GROUPS), metavar="MODEL", help="or small, large, trials")
     add("--tools", nargs="+", choices=tables.TOOLS, default=["cogspec", "numpyro", "pymc", "stan", "jags", EXPERT])
     add("--runs", nargs="+", choices=RUNS, default=RUNS, help="with empty caches, or with full ones and another seed")
     add("--seeds", type=int, default=3, help="how many (default 3)")
-    add("--size", type=float, default=1, help="multiplies the large models' trials")
+    add("--size", type=float, default=1, help="multiplies the simulated trials")
     add("--limit", type=float, default=300, help="seconds after which any run is stopped (default 300)")
     add("--stop-at", type=float, default=math.inf, help="stop a peer at this multiple of the row's best time so far")
     add("--stop-after", type=float, default=10, help="but never before these seconds (default 10)")
@@ -97,9 +93,10 @@ class Benchmark:
     def entries(self, case: Case) -> list[dict]:
         options, found = self.options, {}
         for seed, run, tool in itertools.product(range(options.seeds), sorted(options.runs), options.tools):
-            entry = {"model": case.name, "size": options.size if case.is_large else 1, "tool": tool, "seed": seed}
+            entry = {"model": case.name, "size": options.size if case.is_simulated else 1, "tool": tool, "seed": seed}
             entry["run"] = run if has_cache(tool) else "first"
             applies = tool != EXPERT or (case.has_expert and options.expert_folder)
+            applies = applies and (tool in (*OWN, "stan") or not case.only_stan)
             if applies and (options.again or _key(entry) not in self.records):
                 found[_key(entry)] = entry
         return list(found.values())

@@ -165,7 +165,7 @@ def test_a_stochastic_node_may_depend_on_its_own_past():
     """
     graph = build_graph(load_text(dedent(spec)))
     assert list(graph.nodes) == ["before", "mood"]
-    assert graph.recurrent == {"before", "mood"}
+    assert graph.recurrent.keys() == {"before", "mood"}
 
 
 def test_a_section_may_be_left_empty():

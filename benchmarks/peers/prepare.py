@@ -99,6 +99,16 @@ def large_irt(table):
     return _levels(table.person) | _levels(table["item"], "item", "J") | {"y": table.correct}
 
 
+def rescorla_wagner(table):
+    choices = {"right": (table.choice == "right").astype(int), "reward": table.reward}
+    return _levels(table.subject) | _runs(table.subject) | choices
+
+
+def diffusion_hier(table):
+    trials = {"rt": table.rt, "side": (table.condition == "easy") - 0.5, "sign": 2 * table.correct - 1}
+    return _levels(table.subject) | trials | {"fastest": table.groupby("subject", sort=False).rt.min()}
+
+
 def pooled(data: dict) -> dict:
     """The same trials as counts, under the names that the expert JAGS texts read."""
     if "given" in data:
@@ -116,7 +126,7 @@ def _arrays(data: dict) -> dict:
 def main(name: str, data_folder: str, size: str, work: str) -> None:
     """Prints the file that cogspec should read."""
     case, folder = CASES[name], Path(work)
-    path = simulate.write(name, folder, float(size)) if case.is_large else case.file and Path(data_folder, case.file)
+    path = simulate.write(name, folder, float(size)) if case.is_simulated else case.file and Path(data_folder, case.file)
     data = _arrays(globals()[case.model](path and pd.read_csv(path)))
     (folder / "trials.pickle").write_bytes(pickle.dumps(data))
     if case.has_expert:

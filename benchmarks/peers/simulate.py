@@ -1,9 +1,11 @@
-"""Writes the large models' data: `python benchmarks/peers/simulate.py FOLDER [--size 0.5]`.
+"""Writes the simulated data: `python -m peers.simulate FOLDER [--size 0.5]`, from benchmarks/.
 
 The size multiplies the trials a subject. The subjects and their true parameters stay the same.
 """
 
 import argparse
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +36,20 @@ def large_irt(rng: np.random.Generator, size: float) -> dict:
     return {"person": person + 1, "item": item + 1, "correct": correct}
 
 
-GENERATORS = {generator.__name__: generator for generator in (large_trials, large_mixture, large_irt)}
+def _gallery_simulators():
+    sys.path.append(str(Path(__file__).resolve().parents[2] / "specs" / "data"))
+    return import_module("simulate_trials")
+
+
+def rescorla_wagner(rng: np.random.Generator, size: float) -> list:
+    return list(_gallery_simulators().bandit(rng, subjects=50, trials=round(200 * size)))
+
+
+def diffusion_hier(rng: np.random.Generator, size: float) -> list:
+    return list(_gallery_simulators().diffusion(rng, subjects=30, trials=round(100 * size)))
+
+
+GENERATORS = {own.__name__: own for own in (large_trials, large_mixture, large_irt, rescorla_wagner, diffusion_hier)}
 
 
 def write(model: str, folder: Path, size: float) -> Path:

@@ -20,14 +20,19 @@ class Case:
     target_accept: float = 0.8
     same_as: str | None = None
     has_expert: bool = False
+    only_stan: bool = False
 
     @property
     def model(self) -> str:
         return self.same_as or self.name
 
     @property
-    def is_large(self) -> bool:
-        return self.name.startswith("large_")
+    def group(self) -> str:
+        return "trials" if self.only_stan else "large" if self.name.startswith("large_") else "small"
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.group != "small"
 
     @property
     def spec(self) -> Path:
@@ -82,5 +87,14 @@ CASES = {
             None,
             "mu_difficulty sigma_difficulty sigma_discrimination ability difficulty discrimination",
         ),
+        Case("rescorla_wagner", None, "mu_alpha sigma_alpha mu_beta sigma_beta probit_alpha beta", only_stan=True),
+        Case(
+            "diffusion_hier",
+            None,
+            "mu_v sigma_v mu_delta sigma_delta mu_a sigma_a mu_tau sigma_tau v delta a tau",
+            {"v": 1, "a": 1.5, "tau": 0.1},
+            only_stan=True,
+        ),
     )
 }
+GROUPS = {group: [name for name in CASES if CASES[name].group == group] for group in ("small", "large", "trials")}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import geometric_mean, linear_regression, median
 
-from peers.suite import CASES
+from peers.suite import CASES, GROUPS
 from peers.timing import EXPERT, OWN, PEERS, has_cache
 
 COMPILING = tuple(filter(has_cache, PEERS))
@@ -102,7 +102,7 @@ def _mean_line(title: str, table: dict, models: list[str], peers: tuple[str, ...
 
 
 def _targets(first: dict, repeat: dict) -> str:
-    small, large = ([name for name, case in CASES.items() if case.is_large == wanted] for wanted in (False, True))
+    small, large = GROUPS["small"], GROUPS["large"]
     pooled = [name for name, case in CASES.items() if case.has_expert]
     lines = [
         _mean_line("first run: fastest of Stan, PyMC and NumPyro", first, small, COMPILING),
@@ -111,6 +111,7 @@ def _targets(first: dict, repeat: dict) -> str:
         _mean_line("repeat run: JAGS on pooled trials", repeat, pooled, (EXPERT,)),
         _mean_line("large models, first run: fastest of all four", first, large, PEERS),
         _mean_line("large models, repeat run: fastest of all four", repeat, large, PEERS),
+        _mean_line("learning and diffusion, first run: Stan", first, GROUPS["trials"], ("stan",)),
         _mean_line("PyMC backend, first run: plain PyMC", first, small, ("pymc",), "cogspec-pymc"),
         _mean_line("PyMC backend, repeat run: plain PyMC", repeat, small, ("pymc",), "cogspec-pymc"),
     ]
