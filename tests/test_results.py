@@ -174,3 +174,32 @@ def test_new_values_of_data_priors_and_seed_do_not_recompile(tmp_path, monkeypat
     model.fit(draws=20)
     cogspec.loads(text.replace("0.001", "0.02")).fit(data.assign(recalled=data["recalled"] - 1), seed=9, draws=20)
     assert len(list((tmp_path / "numpyro").iterdir())) == 1
+
+
+def test_new_outcomes_of_merged_trials_do_not_recompile(tmp_path, monkeypatch):
+    monkeypatch.setenv("COGSPEC_CACHE_DIR", str(tmp_path))
+    model = cogspec.loads("""
+        plates: {trial: {rows: true, inputs: [x]}}
+        nodes:
+          slope: {dist: "Normal(0, sd=1)"}
+          y: {plates: [trial], dist: Bernoulli(logistic(slope * x)), observed: true}
+    """)
+    x, grid = np.repeat(np.linspace(-3, 3, 40), 10), np.linspace(-1, 1, 2001)[:, None]
+    for mixed in (25, 31):
+        y = (np.arange(400) % 2 == 0) & (np.arange(400) < 10 * mixed)
+        row = model.fit({"x": x, "y": y.astype(int)}).parameters["slope"]
+        weights = np.exp(-np.logaddexp(0, np.where(y, -1, 1) * grid * x).sum(axis=1) - grid[:, 0] ** 2 / 2)
+        assert row["mean"] == pytest.approx(np.average(grid[:, 0], weights=weights), abs=4.5 * row["mcse_mean"])
+    assert len(list((tmp_path / "numpyro").iterdir())) == 1
+
+
+def test_a_cached_fit_is_silent_and_does_not_import_jax(tmp_path):
+    script = "import cogspec, sys; print(cogspec.load('rate').fit().positions.sum(), 'jax' in sys.modules)"
+    environment = os.environ | {"COGSPEC_CACHE_DIR": str(tmp_path)}
+    environment.pop("TF_CPP_MIN_LOG_LEVEL", None)
+    first, again = (
+        subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+        for _ in range(2)
+    )
+    assert (first.stderr, again.stderr) == ("", "")
+    assert first.stdout.endswith("True\n") and again.stdout == first.stdout.replace("True", "False")

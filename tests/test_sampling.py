@@ -9,6 +9,11 @@ from scipy import integrate, special, stats
 import cogspec
 from cogspec.analysis.fitting import fit_dataset
 from cogspec.inference import windows
+from cogspec.inference.adaptation import StepSize, fit_metrics, plain_metric
+from cogspec.inference.backend import Setup, load_backend
+from cogspec.inference.diagnostics import ess_of_mean
+from cogspec.inference.metropolis import MixedKernel
+from cogspec.passes.compiler import compile_model
 from cogspec.passes.plan import Plan
 from cogspec.spec.schema import Sampling
 
@@ -236,3 +241,39 @@ def test_the_draws_do_not_depend_on_how_the_clock_batches_them(name, monkeypatch
     usual = model.fit(draws=50)
     monkeypatch.setattr(windows, "_PATIENCE", 0)
     assert np.array_equal(model.fit(draws=50).positions, usual.positions)
+
+
+@pytest.mark.parametrize(("is_compiled", "draws"), [(True, 50_000), (False, 1500)])
+def test_nuts_leaves_a_skewed_and_correlated_posterior_exact(is_compiled, draws):
+    """The metric is left plain and the step is long, so that trees are deep and their leaves differ in weight."""
+    compiled = compile_model(
+        cogspec.loads("""
+            nodes:
+              a: {dist: "Gamma(3, rate=1)"}
+              b: {dist: "Normal(a, sd=2)"}
+        """).bind(),
+        Plan(prune=False, reparameterise=False),
+    )
+    engine = load_backend("numpyro").compile(compiled.program)
+    if is_compiled:
+        kernel = engine.start(np.zeros((1, 2)), Setup(0, 5, 0.8, {}))._kernel
+    else:
+        kernel = MixedKernel(compiled, engine.density({}), {}, 0)
+    chains = [windows.Chain.at(np.ones(2), 2, rng) for rng in np.random.default_rng(0).spawn(4)]
+    for chain in chains:
+        chain.step = StepSize.near(np.log(0.3))
+    trace, _ = kernel.advance(chains, windows.Request(draws, 10, None))
+    a, b = np.exp(trace.positions[..., 0]), trace.positions[..., 1]
+    seen = np.array([a, b, (b - a) ** 2, b**2, a < 1])
+    errors = seen.std(axis=(1, 2)) / np.sqrt(ess_of_mean(seen))
+    assert trace.steps.max() >= 15
+    assert np.abs((seen.mean(axis=(1, 2)) - [3, 3, 4, 16, stats.gamma.cdf(1, 3)]) / errors).max() < 4
+
+
+def test_chains_share_a_metric_only_if_they_are_in_the_same_place():
+    noise = np.random.default_rng(0).standard_normal((2, 20, 3))
+    sds, previous = np.array([1.0, 1.5])[:, None, None], [plain_metric(3)] * 2
+    together = fit_metrics(noise * sds, -noise / sds, previous)
+    apart = fit_metrics((noise + 20) * sds, -noise / sds, previous)
+    assert together[0] is together[1] and (together[0].scale > 1).all() and (together[0].scale < 1.5).all()
+    assert apart[0].scale == pytest.approx([1] * 3) and apart[1].scale == pytest.approx([1.5] * 3)

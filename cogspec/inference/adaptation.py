@@ -9,6 +9,8 @@ from cogspec.ir.primitives import Array
 
 _NOTABLE = 2.0
 """A direction joins the metric if its variance is off by this factor."""
+_SAME_PLACE = 5.0
+"""The most sds by which the means of chains differ, if they share a metric."""
 
 
 class Metric(NamedTuple):
@@ -41,6 +43,17 @@ class Metric(NamedTuple):
 def plain_metric(size: int) -> Metric:
     rank = size if size <= 64 else 16 if size <= 200 else 8
     return Metric(np.ones(size), np.zeros((rank, size)), np.ones(rank))
+
+
+def fit_metrics(positions: Array, gradients: Array, previous: list[Metric]) -> list[Metric]:
+    """One for each chain. Chains in the same place share theirs, so each learns from all the draws."""
+    chains, _, size = positions.shape
+    if not size:
+        return previous
+    if (np.ptp(positions.mean(axis=1), axis=0) < _SAME_PLACE * positions.var(axis=1).mean(axis=0) ** 0.5).all():
+        pooled = [(own - own.mean(axis=1, keepdims=True)).reshape(-1, size) for own in (positions, gradients)]
+        return [fit_metric(pooled[0], pooled[1], previous[0])] * chains
+    return list(map(fit_metric, positions, gradients, previous))
 
 
 def fit_metric(positions: Array, gradients: Array, previous: Metric) -> Metric:

@@ -26,7 +26,7 @@ MOST_STORED = 100_000_000
 MOST_SECONDS = 1800
 
 _MOST_SD_ERROR, _MOST_FOR_PRECISION = 0.04, 16_000
-_CHEAP_WORK, _COSTLY_WORK = 1000, 100_000
+_CHEAP_WORK, _NOTICEABLE_WORK, _COSTLY_WORK = 1000, 15_000, 100_000
 """Array elements in one evaluation of the density."""
 _WARMUP = 300
 _PILOT_WARMUP, _PILOT_DRAWS = 120, 60
@@ -75,10 +75,10 @@ class _Controller:
         self.engine: Engine | None = backend.compile(self.program, settings.device) if self.program.free else None
         self.compile_seconds = time.monotonic() - self.began
         # While a gradient is cheap, caution and spare draws cost less than compiling does.
-        is_costly = self.work > _COSTLY_WORK
+        is_noticeable, is_costly = self.work > _NOTICEABLE_WORK, self.work > _COSTLY_WORK
         is_delicate = bool(compiled.tightened or (compiled.centrings and not is_costly))
-        self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_costly)
-        warmup = settings.warmup or _WARMUP // (1 + is_costly)
+        self.first_draws = settings.draws or FIRST_DRAWS // (1 + is_noticeable)
+        warmup = settings.warmup or _WARMUP // (1 + is_noticeable)
         self.setup = Setup(0, warmup, settings.target_accept or _LADDER[is_delicate], self.program.tuning)
         self.pieces: list[Trace] = []
         self.notes: list[str] = []

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cogspec.inference.adaptation import Metric, StepSize, fit_metric, plain_metric
+from cogspec.inference.adaptation import Metric, StepSize, fit_metrics, plain_metric
 from cogspec.inference.backend import Setup, Trace
 from cogspec.inference.nuts import MOST_DEPTH
 from cogspec.ir.primitives import Array
@@ -54,15 +54,16 @@ class WindowedChains:
         history = np.zeros((2, len(positions), 0, free_size))
         done = 0
         for end in sorted({max(5, round(share * setup.warmup)) for share in _REFITS}):
-            depth = _EARLY_DEPTH if end < 0.2 * setup.warmup else MOST_DEPTH
+            depth = _EARLY_DEPTH if end < max(0.2 * setup.warmup, min(0.4 * setup.warmup, 50)) else MOST_DEPTH
             traces, batches = zip(*self._advance(end - done, depth, setup.target_accept), strict=True)
             # Whole windows, because BLAS rounds differently for batches, whose lengths follow the clock.
             forces, visited = np.concatenate(batches, axis=1), Trace.join(traces).positions[..., :free_size]
             gradients = [chain.metric.gradients(own) for chain, own in zip(self._chains, forces, strict=True)]
             history = np.concatenate([history, [visited, gradients]], axis=2)
             history, done = history[:, :, -min(max(end - done, end * 3 // 5), 400) :], end
-            for chain, own, slopes in zip(self._chains, *history, strict=True):
-                chain.metric = fit_metric(own, slopes, chain.metric) if free_size else chain.metric
+            metrics = [chain.metric for chain in self._chains]
+            for chain, metric in zip(self._chains, fit_metrics(*history, metrics), strict=True):
+                chain.metric = metric
                 chain.step = StepSize.near(chain.step.average if end > 0.1 * setup.warmup else -2.0)
         for _ in self._advance(setup.warmup - done, MOST_DEPTH, setup.target_accept):
             pass

@@ -8,6 +8,7 @@ from cogspec.ir import shapes
 from cogspec.ir.core import Op, ancestry
 from cogspec.ir.primitives import ELEMENTWISE
 from cogspec.ir.structure import Signatures, restrict
+from cogspec.passes.collapse import representatives
 
 _COSTLY = frozenset(
     {"pow", "exp", "expm1", "log", "log1p", "sin", "cos", "arctan", "tanh", "logistic", "softplus", "lgamma", "erfc"}
@@ -37,10 +38,9 @@ def hoist(outputs: Sequence[Op]) -> list[Op]:
             kinds, width = signatures.of_columns(op), op.shape[-1]
             # Counting hash buckets is a quick lower bound, which saves a sort when nearly all differ.
             if np.count_nonzero(np.bincount((kinds % np.uint64(4 * width)).astype(np.int64))) <= _WORTHWHILE * width:
-                _, kept, places = np.unique(kinds, return_index=True, return_inverse=True)
-                order = np.argsort(kept)
-                fewer = shapes.broadcast(restrict(op, kept[order]), (*op.shape[:-1], kept.size))
-                done[op] = shapes.take(fewer, np.argsort(order)[places])
+                kept, places = representatives(kinds)
+                fewer = shapes.broadcast(restrict(op, kept), (*op.shape[:-1], kept.size))
+                done[op] = shapes.take(fewer, places)
                 return ()
         return op.args
 
