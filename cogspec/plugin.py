@@ -12,6 +12,7 @@ from cogspec.inference.cache import (
     store_cached,
     trim_cache,
 )
+from cogspec.inference.dialect import Dialect
 from cogspec.inference.nuts import MOST_DEPTH, Point, transition
 from cogspec.inference.windows import MOST_TRANSITIONS, Chain, Request, WindowedChains
 from cogspec.ir.primitives import Array
@@ -24,6 +25,7 @@ __all__ = [
     "Chain",
     "Chains",
     "Density",
+    "Dialect",
     "Engine",
     "InputError",
     "MOST_DEPTH",

@@ -1,4 +1,4 @@
-"""The primitive operations in JAX."""
+"""The functions that the words for JAX call."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,31 +8,9 @@ from jax import lax
 from jax import numpy as jnp
 
 from cogspec.plugin import Printed
+from cogspec_numpyro.words import VOCABULARY as VOCABULARY
 
 jax.config.update("jax_enable_x64", True)
-
-_SAME_NAME = ("exp", "expm1", "log", "log1p", "sqrt", "abs", "sign", "floor", "sin", "cos", "arctan", "tanh")
-
-VOCABULARY = {
-    **{name: f"jnp.{name}({{0}})" for name in _SAME_NAME},
-    "logistic": "lax.logistic({0})",
-    "softplus": "softplus({0})",
-    "lgamma": "lax.lgamma({0})",
-    "erfc": "lax.erfc({0})",
-    "probit": "probit({0})",
-    "i0e": "lax.bessel_i0e({0})",
-    "min": "jnp.minimum({0}, {1})",
-    "max": "jnp.maximum({0}, {1})",
-    "eq": "{0} == {1}",
-    "where": "jnp.where({0}, {1}, {2})",
-    "float": "{0}.astype(float)",
-    "stop": "lax.stop_gradient({0})",
-    "broadcast": "jnp.broadcast_to({0}, {1})",
-    "concat": "jnp.concatenate({0})",
-    "take": "take({0}, {1})",
-    "scan": "scan({0}, {1}, {2}, {3})",
-    "segment_sum": "jnp.zeros({2}).at[..., {1}].add({0}, mode='promise_in_bounds', wrap_negative_indices=False)",
-}
 
 
 @jax.custom_jvp
@@ -53,7 +31,7 @@ def _take(x: Any, index: Any) -> Any:
     return lax.optimization_barrier(x).at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def _scan(step: Callable[..., Any], stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
+def scan(step: Callable[..., Any], stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
     def advance(carried: Any, rows: list[Any]) -> tuple[Any, Any]:
         following = step(carried, *rows, *fixed)
         return following, following
@@ -68,5 +46,5 @@ def _probit(x: Any) -> Any:
 
 
 def load(printed: Printed) -> Callable[..., list[Any]]:
-    helpers = {"softplus": _softplus, "probit": _probit, "take": _take, "scan": _scan}
+    helpers = {"softplus": _softplus, "probit": _probit, "take": _take, "scan": scan}
     return printed.load({"jnp": jnp, "lax": lax, **helpers})

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from cogspec.plugin import Engine, InputError, Program, Tuning, cache_folder, trim_cache
+from cogspec_pymc.dialect import DIALECT
 
 
 @cache
@@ -27,6 +28,7 @@ def _own_cache() -> Path | None:
 
 class PyMCBackend:
     libraries = ("pymc", "pytensor", "nutpie", "numba")
+    dialect = DIALECT
 
     def compile(self, program: Program, device: str = "cpu") -> Engine:
         if device != "cpu":

@@ -12,34 +12,7 @@ from pytensor.graph import Apply, node_rewriter
 from pytensor.tensor.rewriting.basic import register_specialize
 
 from cogspec.plugin import Program, Tuning, print_function
-
-_SAME_NAME = (
-    *("exp", "expm1", "log", "log1p", "sqrt", "abs", "sin", "cos", "arctan", "tanh"),
-    *("softplus", "erfc"),
-)
-
-VOCABULARY = {
-    **{name: f"pt.{name}({{0}})" for name in _SAME_NAME},
-    "literal": "number({0})",
-    "logistic": "pt.sigmoid({0})",
-    "lgamma": "pt.gammaln({0})",
-    "probit": "pt.erfcinv(2 * {0}) * number(-2**0.5)",
-    "i0e": "pt.ive(number(0.0), {0})",
-    "min": "pt.minimum({0}, {1})",
-    "max": "pt.maximum({0}, {1})",
-    "amax": "largest({0})",
-    # PyTensor sends zeros back through these, and zero times an infinite slope is undefined.
-    **{name: f"stop(pt.{name}({{0}}, {{1}}))" for name in ("lt", "le", "eq")},
-    **{name: f"stop(pt.{name}({{0}}))" for name in ("sign", "floor")},
-    "where": "pt.switch({0}, {1}, {2})",
-    "float": "{0}.astype('float64')",
-    "stop": "stop({0})",
-    "reshape": "pt.specify_shape({0}.reshape({1}), {1})",
-    "broadcast": "pt.broadcast_to({0}, {1})",
-    "concat": "pt.concatenate({0})",
-    "segment_sum": "pt.zeros({2})[..., {1}].inc({0})",
-    "scan": "scan({0}, {1}, {2}, {3})",
-}
+from cogspec_pymc.words import VOCABULARY
 
 
 class _Stop(TypeCastingOp):
@@ -58,7 +31,7 @@ class _Stop(TypeCastingOp):
         return [DisconnectedType()()]
 
 
-_stop = _Stop()
+stop = _Stop()
 
 
 @register_specialize
@@ -68,23 +41,23 @@ def _drop_cogspec_stop(graph: Any, node: Any) -> Any:
     return node.inputs
 
 
-def _number(value: Any) -> Any:
+def number(value: Any) -> Any:
     """PyTensor would narrow a Python float to 32 bits if it could."""
     return pt.constant(np.asarray(value))
 
 
-def _largest(x: Any) -> Any:
+def largest(x: Any) -> Any:
     """PyTensor's own max gives the whole gradient to every element of a tie."""
-    is_largest = _stop(pt.eq(x, x.max(axis=0)))
-    return pt.switch(is_largest, x, _number(0.0)).sum(axis=0) / is_largest.sum(axis=0)
+    is_largest = stop(pt.eq(x, x.max(axis=0)))
+    return pt.switch(is_largest, x, number(0.0)).sum(axis=0) / is_largest.sum(axis=0)
 
 
-def _scan(step: Any, stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
+def scan(step: Any, stepped: list[Any], fixed: list[Any], shape: tuple[int, int]) -> Any:
     def advance(*given: Any) -> Any:
         *rows, carried = given[: len(stepped) + 1]
         return pt.specify_shape(step(carried, *rows, *given[len(stepped) + 1 :]), shape[1])
 
-    start = pt.zeros(shape[1])
+    start, stepped = pt.zeros(shape[1]), list(map(pt.as_tensor_variable, stepped))
     kept = pytensor.scan(advance, stepped, [start], fixed, n_steps=shape[0], return_updates=False)
     return pt.specify_shape(kept, shape)
 
@@ -92,12 +65,12 @@ def _scan(step: Any, stepped: list[Any], fixed: list[Any], shape: tuple[int, int
 def build_model(program: Program, tuning: Tuning, with_values: bool) -> pm.Model:
     values = program.values if with_values else {}
     printed = print_function([*values.values(), *program.factors.values()], VOCABULARY)
-    compute = printed.load({"pt": pt, "number": _number, "largest": _largest, "stop": _stop, "scan": _scan})
+    compute = printed.load({"pt": pt, "number": number, "largest": largest, "stop": stop, "scan": scan})
     given = {name: np.zeros(size) for name, size in program.held.items()} | dict(tuning)
     with pm.Model() as model:
         inputs = {name: pm.Flat(name, shape=size) for name, size in program.free.items()}
         inputs |= {name: pt.specify_shape(pm.Data(name, value), value.shape) for name, value in given.items()}
-        numbers, arrays = list(map(_number, printed.numbers)), list(map(_number, printed.arrays))
+        numbers, arrays = list(map(number, printed.numbers)), list(map(number, printed.arrays))
         outputs = iter(compute([inputs[name] for name in printed.variables], numbers, arrays))
         for name in values:
             pm.Deterministic(name, next(outputs))

@@ -57,7 +57,7 @@ class Printed:
 
 def print_function(outputs: Sequence[Op], vocabulary: Mapping[str, str]) -> Printed:
     """`vocabulary` has a format string for each primitive that is not a Python operator or array method."""
-    printer = _Printer(_OPERATORS | dict(vocabulary))
+    printer = Printer(vocabulary)
     for op in ancestry(outputs):
         printer.define(op)
     results = ", ".join(printer.operand(op) for op in outputs)
@@ -65,9 +65,9 @@ def print_function(outputs: Sequence[Op], vocabulary: Mapping[str, str]) -> Prin
     return Printed(source, printer.variables, np.array(printer.numbers, dtype=float), printer.arrays)
 
 
-class _Printer:
+class Printer:
     def __init__(self, vocabulary: Mapping[str, str]) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary = _OPERATORS | dict(vocabulary)
         self.names: dict[Op, str] = {}
         self.lines: list[str] = []
         self.variables: list[str] = []

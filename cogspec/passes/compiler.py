@@ -1,6 +1,6 @@
 """Runs the passes in order."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -66,7 +66,12 @@ class Compiled:
         return replace(self.program, values=values)
 
 
-def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[str] = ()) -> Compiled:
+def compile_model(
+    dataset: Dataset,
+    plan: Plan = DEFAULT_PLAN,
+    keep: Collection[str] = (),
+    make_expander: Callable[..., Expander] = Expander,
+) -> Compiled:
     """The nodes in `keep` are not pruned."""
     pruned = prune(gather_evidence(dataset), keep if plan.prune else dataset.graph.nodes)
     sums, plain = _sum_what_can_be(pruned, plan)
@@ -78,7 +83,7 @@ def compile_model(dataset: Dataset, plan: Plan = DEFAULT_PLAN, keep: Collection[
 
     evidence, summer = pruned.evidence, Summer(plan.collapse)
     transformed = dict(evidence.placeholders)
-    expander = Expander(evidence.lowerer(transformed), evidence.placeholders, plan.reparameterise)
+    expander = make_expander(evidence.lowerer(transformed), evidence.placeholders, plan.reparameterise)
     bounds = implied_bounds(pruned, continuous) if plan.tighten else {}
     slopes: list[tuple[str, Op]] = []
     held: list[walks.HeldSite] = []
