@@ -46,7 +46,8 @@ def _formatted(value: float, form: str) -> str:
 
 def _row(findings: Findings, node: NodeRecovery) -> list[str]:
     found, tracked = node.accuracy(), node.tracked
-    spread = found["bias_se"] if found["bias_se"] > 0 else found["rmse"]
+    # The errors of cells that add up to 1 cancel, and leave a standard error that is only rounding.
+    spread = found["bias_se"] if found["bias_se"] > found["rmse"] / 1e6 else found["rmse"]
     return [
         node.name,
         str(node.ranked_cells.size) + f" of {tracked.size:,}" * (node.ranked_cells.size < tracked.size),
