@@ -1,6 +1,7 @@
 """Recovery studies against closed forms. Models whose only parameters are discrete need no sampler, and are quick."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +82,8 @@ def test_a_fit_with_the_wrong_prior_is_caught():
 def test_discrete_nodes_are_calibrated_and_a_wrong_prior_on_them_is_caught():
     right, wrong = recover(states(), simulations=30), recover(states(), fit=states(0.9), simulations=60)
     assert right.calibrated and right.passed
-    assert wrong.calibrated is False and "knows is miscalibrated: its posterior tends to be too high" in repr(wrong)
+    assert wrong.calibrated is False
+    assert re.search(r"knows(\[\d\])? is miscalibrated: its posterior tends to be too high", repr(wrong))
 
 
 def test_a_fit_that_ignores_its_data_is_caught_by_the_log_likelihood_alone(monkeypatch):
