@@ -1,0 +1,1 @@
+"""BUGS and JAGS models to specs. `translation.py` runs the stages in order."""
