@@ -10,16 +10,35 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cogspec.api.comparison import Comparison, compare
+    from cogspec.api.exporting import export
     from cogspec.api.fit import Fit, open_results
+    from cogspec.api.importing import import_bugs
     from cogspec.api.model import Model, load, loads
+    from cogspec.api.recovery import Recovery, recover
     from cogspec.errors import InputError
 
-__all__ = ["Comparison", "Fit", "InputError", "Model", "compare", "load", "loads", "open_results"]
+__all__ = [
+    "Comparison",
+    "Fit",
+    "InputError",
+    "Model",
+    "Recovery",
+    "compare",
+    "export",
+    "import_bugs",
+    "load",
+    "loads",
+    "open_results",
+    "recover",
+]
 
 _HOMES = {
     **dict.fromkeys(("Model", "load", "loads"), "api.model"),
     **dict.fromkeys(("Fit", "open_results"), "api.fit"),
     **dict.fromkeys(("Comparison", "compare"), "api.comparison"),
+    **dict.fromkeys(("Recovery", "recover"), "api.recovery"),
+    "export": "api.exporting",
+    "import_bugs": "api.importing",
     "InputError": "errors",
 }
 

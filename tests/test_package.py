@@ -21,6 +21,8 @@ LAYERS = [
     "inference",
     "plugin",
     "analysis",
+    "bugs",
+    "exporting",
     "render",
     "api",
     "cli",

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from cogspec.cli import comparison, fitting, predicting, reporting, specs
+from cogspec.cli import comparison, exporting, fitting, importing, predicting, recovering, reporting, specs
 from cogspec.errors import InputError
 
 _INTERRUPTED = 130
@@ -25,11 +25,14 @@ app.command()(comparison.compare)
 app.command()(comparison.sensitivity)
 app.command()(predicting.predict)
 app.command()(predicting.simulate)
+app.command()(recovering.recover)
 app.command()(reporting.report)
 app.command()(specs.graph)
 app.command("list")(specs.list_gallery)
 app.command()(specs.new)
 app.command()(specs.schema)
+app.command("import")(importing.import_bugs)
+app.command()(exporting.export)
 
 
 def main() -> None:

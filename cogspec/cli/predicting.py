@@ -65,7 +65,7 @@ def simulate(
     from cogspec.render.csv_text import cell_as_text, columns_as_csv
     from cogspec.render.text import table, terminal_text
 
-    values = dict(map(_split_setting, settings or ()))
+    values = dict(map(split_setting, settings or ()))
     simulation = cogspec.load(spec).simulate(data, values=values, fixed=fixed or (), seed=seed)
     for note in simulation.notes:
         print(terminal_text(f"note: {note}"), file=sys.stderr)
@@ -88,7 +88,7 @@ def simulate(
     print(f"next: cogspec run {spec} {' '.join(f'--data {path}' for path in paths)}")
 
 
-def _split_setting(text: str) -> tuple[str, str]:
+def split_setting(text: str) -> tuple[str, str]:
     """A label may hold an equals sign, inside the brackets or as the value."""
     key, sign, value = text.partition("]=" if "[" in text.partition("=")[0] and "]=" in text else "=")
     if not sign or not key.strip():

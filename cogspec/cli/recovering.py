@@ -8,7 +8,7 @@ import typer
 
 import cogspec
 from cogspec.cli import options, reporting
-from cogspec.cli.predicting import _split_setting
+from cogspec.cli.predicting import split_setting
 
 
 def recover(
@@ -54,7 +54,7 @@ def recover(
                 data,
                 fit=fit or None,
                 simulations=simulations,
-                values=dict(map(_split_setting, settings or ())),
+                values=dict(map(split_setting, settings or ())),
                 fixed=fixed or (),
                 criterion=criterion,
                 seed=seed,

@@ -64,8 +64,11 @@ def _by_blocks(figures: Callable[[Array], Sequence[Array]], count: int, draws: A
         with np.errstate(all="ignore"):
             results[:, block] = figures(draws[block])
 
+    if (blocks := min(usable.size, 1 + usable.size * draws[0].size // _BLOCK)) == 1:
+        fill(usable)
+        return results
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        list(threads.map(fill, np.array_split(usable, min(usable.size, 1 + usable.size * draws[0].size // _BLOCK))))
+        list(threads.map(fill, np.array_split(usable, blocks)))
     return results
 
 

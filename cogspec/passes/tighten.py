@@ -7,7 +7,7 @@ import numpy as np
 
 from cogspec.data import keys
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, const, variables_of
+from cogspec.ir.core import Op, const, make, variables_of
 from cogspec.ir.functions import exp, log, where
 from cogspec.ir.primitives import MOVING, STRUCTURAL, Array
 from cogspec.model.distributions.family import Family
@@ -170,6 +170,8 @@ def tightest(bounds: list[Bound], is_upper: bool, cells: Array, own: Op | None, 
         limits = _pick(shapes.substitute(bound.limit, values), bound.index.shape, members)
         limit = sign * shapes.max_first(shapes.along(sign * limits, len(members), 1))
         if own is not None:
-            limit = where(const(covered) & (sign * limit > sign * own), limit, own)
+            is_tighter = sign * limit > sign * own
+            # Kept even if every cell is covered, so that new data compile to the same program.
+            limit = where(make("and", (const(covered), is_tighter), cells.shape), limit, own)
         own = limit
     return own

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from types import SimpleNamespace
 
 from cogspec.ir.core import Op, as_op, const
@@ -85,6 +85,16 @@ class Scalar:
         )
         if lower is None and upper is None:
             return as_op(0.0)
-        if self.family.log_mass:
-            return self.family.log_mass(lower, upper, self.p)
-        return (summed_log_mass if self.family.discrete else integrated_log_mass)(self.family, self.p, (lower, upper))
+        is_constant = all(op is None or (op.is_const and not op.shape) for op in (lower, upper, *vars(self.p).values()))
+        return (_kept_log_mass if is_constant else _log_mass)(self.family, lower, upper, **vars(self.p))
+
+
+def _log_mass(family: Family, lower: Op | None, upper: Op | None, /, **parameters: Op) -> Op:
+    p = SimpleNamespace(**parameters)
+    if family.log_mass:
+        return family.log_mass(lower, upper, p)
+    return (summed_log_mass if family.discrete else integrated_log_mass)(family, p, (lower, upper))
+
+
+_kept_log_mass = lru_cache(maxsize=256)(_log_mass)
+"""A truncated prior's normaliser can be a quadrature, and every pass asks for it again."""
