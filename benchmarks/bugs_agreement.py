@@ -67,10 +67,10 @@ def share_below(draws: np.ndarray, cut: float) -> tuple[float, float]:
 
 
 def gaps_from_jags(ours: np.ndarray, theirs: np.ndarray) -> list[float]:
-    gaps = []
+    # JAGS writes six digits, which matters where many draws are close to one value.
+    gaps, ours = [], np.char.mod("%.6g", ours).astype(float)
     for cut in np.unique(np.quantile(np.append(ours, theirs), [0.1, 0.5, 0.9], method="lower")):
-        # JAGS writes six digits, so a value that both runs take exactly must fall on the same side for both.
-        (p, m), (q, n) = (share_below(draws, cut + 1e-5 * abs(cut)) for draws in (ours, theirs))
+        (p, m), (q, n) = share_below(ours, cut), share_below(theirs, cut)
         pooled = (p * m + q * n) / (m + n)
         gaps.append(abs(p - q) / np.sqrt(pooled * (1 - pooled) * (1 / m + 1 / n)) if p != q else 0.0)
     return gaps

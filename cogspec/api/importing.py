@@ -1,7 +1,7 @@
 """From a BUGS or JAGS model to a spec."""
 
-import glob
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +48,7 @@ def import_bugs(
             arrays.add_text(_read(inputs[-1]), str(each))
     spec = Path(f"{source.stem}.yaml" if output is None else output)
     # A spec takes a name with brackets or stars for a glob.
-    translation = translate_model(text, source, arrays, glob.magic_check.sub("_", spec.stem), columns_as_csv)
+    translation = translate_model(text, source, arrays, re.sub(r"[^\w.-]", "_", spec.stem), columns_as_csv)
     files = {spec.parent / name: table for name, table in translation.tables.items()}
     with writing(spec):
         if spec in files or spec.is_dir():

@@ -1,6 +1,7 @@
 """`I(a, b)` and `dinterval`, as truncation or as censoring."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -120,9 +121,7 @@ def _absorb_interval(model: Model, interval: Definition, law: Law) -> None:
     level = model.add_data(interval.name, array_of(cells, np.where(is_seen, np.nan, levels)))
     for piece in pieces:
         moved = {c: shifted(index, -offset) for (c, offset), index in zip(places, piece.indices, strict=True) if c}
-        model.swap(
-            piece, *_censored(model, piece, law.changed(lambda tree, moved=moved: substituted(tree, moved)), level)
-        )
+        model.swap(piece, *_censored(model, piece, law.changed(partial(substituted, values=moved)), level))
     model.swap(interval)
     model.note(value.name, f"{interval.name} ~ dinterval(...) is read as censoring, so {interval.name} is not a node.")
 

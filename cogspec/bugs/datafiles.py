@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
@@ -84,7 +85,7 @@ def _from_nested_lists(value: Any, name: str, depth: int = 0) -> Array | None:
         raise InputError(f"{shortened(name)} mixes numbers and lists of different depths")
     padded = new_array((len(rows), *np.max([row.shape for row in rows], axis=0).tolist()))
     for number, row in enumerate(rows):
-        padded[(number, *map(slice, row.shape))] = row
+        padded[number, ...][tuple(map(slice, row.shape))] = row
     return padded
 
 
@@ -209,8 +210,8 @@ class _Reader:
         while not tokens.accept("END") and tokens.next.kind != "end":
             numbers.append((tokens.position().line, self.number()))
         width = len(headers)
-        for start in range(0, len(numbers), width):
-            if [line for line, _ in numbers[start : start + width]] != [line := numbers[start][0]] * width:
+        for line, count in Counter(line for line, _ in numbers).items():
+            if count != width:
                 where = Position(tokens.file, line, 1, tokens.lines[line - 1])
                 raise InputError(f"this row does not have the table's {width} values", where)
         rows = np.array([number for _, number in numbers]).reshape(-1, width)

@@ -1,7 +1,6 @@
 """Unrolls loops and computes expressions, for all their iterations at once. NaN stands for an unknown value."""
 
 import math
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,8 +34,16 @@ def _choose(condition: Array, then: Array, otherwise: Array) -> Array:
 
 
 _TESTS: dict[str, Callable[..., Array]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
-    **{"and": np.logical_and, "or": np.logical_or, "not": np.logical_not, "step": lambda x: x >= 0},
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "step": lambda x: x >= 0,
 }
 OPERATIONS: dict[str, Callable[..., Array]] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "neg": np.negative},

@@ -1,14 +1,13 @@
 """Habits of BUGS that a spec says another way: `cut`, `sort`, `inverse`, and totals computed from outcomes."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from cogspec.bugs.frames import array_of, find_rows
 from cogspec.bugs.laws import Law
-from cogspec.bugs.model import Definition, Model, changed, expressions_of, reachable
-from cogspec.bugs.tree import Call, Counter, Expression, Read, free_counters, rewritten, substituted, walk
+from cogspec.bugs.model import Definition, Model, expressions_of, reachable
+from cogspec.bugs.tree import Call, Counter, Expression, Read, call, free_counters, substituted, walk
 from cogspec.errors import InputError, blame
 
 
@@ -48,11 +47,8 @@ def drop_cuts(model: Model) -> None:
             return replace(part, name=copies.get(part.name, part.name))
         return part.arguments[0] if isinstance(part, Call) and part.function == "cut" else part
 
-    model.definitions = [
-        replace(each, value=changed(each.value, partial(rewritten, change=plain)))
-        for each in model.definitions
-        if each.name not in copies
-    ]
+    model.definitions = [each for each in model.definitions if each.name not in copies]
+    model.rewrite(plain)
 
 
 def fix_totals(model: Model) -> None:
@@ -67,6 +63,18 @@ def fix_totals(model: Model) -> None:
                 if reads_own_cell(outcome, name) and any(reads_own_cell(each, outcome.name) for each in totals):
                     model.definitions = [each for each in model.definitions if each.name != name]
                     model.note(outcome.name, f"{name} was computed from this node's own data, so it is now data too.")
+
+
+def restore_exponentials(model: Model) -> None:
+    """JAGS's exp takes no vectors, so people write `e^x`. As `exp`, a spec can keep it from underflowing."""
+
+    def plain(part: Expression) -> Expression:
+        match part:
+            case Call(function="^", arguments=(Read(indices=()) as base, power)) if model.known[base.name] == np.e:
+                return call("exp", power)
+        return part
+
+    model.rewrite(plain)
 
 
 def order_sorted(model: Model) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from cogspec.bugs.frames import Arrays, Frame, look_up
 from cogspec.bugs.laws import Law
-from cogspec.bugs.tree import Expression, Loop, Read, names_read
+from cogspec.bugs.tree import Expression, Loop, Read, names_read, rewritten
 from cogspec.errors import Position
 from cogspec.ir.primitives import Array
 
@@ -83,6 +84,11 @@ class Model:
         place = self.definitions.index(old)
         self.definitions[place : place + 1] = new
 
+    def rewrite(self, change: Callable[[Expression], Expression]) -> None:
+        """Applies `change` to every part of every expression."""
+        everywhere = partial(rewritten, change=change)
+        self.definitions = [replace(each, value=changed(each.value, everywhere)) for each in self.definitions]
+
     def add_data(self, stem: str, values: Array) -> str:
         """Returns a name for the values that no variable of the model can have."""
         name = f"{stem}#{len(self.known)}"
@@ -100,4 +106,4 @@ def reachable(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set
 
 
 def element(name: str, cell: Array) -> str:
-    return f"{name}[{','.join(f'{index:.12g}' for index in cell)}]" if len(cell) else name
+    return f"{name}[{','.join('' if np.isnan(index) else f'{index:.12g}' for index in cell)}]" if len(cell) else name

@@ -144,7 +144,7 @@ def _bounds(draft: Draft, variable: Variable, law: Law) -> dict[str, Any]:
     def written(scope: Scope, keys: tuple[str, str], bounds: Bounds) -> dict[str, Any]:
         return {key: _plain(_translated(scope, bound)) for key, bound in zip(keys, bounds, strict=True) if bound}
 
-    scope, entry = Scope.of(draft, variable, variable.cells), {}
+    scope, entry = Scope.of(draft, variable, variable.cells), dict[str, Any]()
     if any(law.truncation):
         entry["truncated"] = written(scope, ("lower", "upper"), law.truncation)
     if when := law.censored_when:

@@ -1,8 +1,9 @@
 """Runs the stages in order, from the text of a model to files that have been verified."""
 
+import os
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from cogspec.bugs import idioms, pieces
@@ -22,7 +23,7 @@ from cogspec.bugs.variables import join
 from cogspec.bugs.verification import verify
 from cogspec.bugs.writing import data_files, spec_with_comments
 from cogspec.data.binding import bind
-from cogspec.errors import InputError, blame, shortened
+from cogspec.errors import InputError, Problem, blame, shortened
 from cogspec.passes.compiler import compile_model
 from cogspec.spec.loader import load_text
 
@@ -48,6 +49,7 @@ def translate_model(
         settle_bounds,
         idioms.fix_totals,
         idioms.drop_cuts,
+        idioms.restore_exponentials,
         idioms.order_sorted,
         idioms.invert_precisions,
         idioms.unsign_times,
@@ -86,7 +88,7 @@ def _draft(model: Model) -> Draft:
 
 
 def _check(model: Model, draft: Draft, translation: Translation) -> None:
-    """Reads the files back as `cogspec run` would. What the spec's own stages refuse is blamed on its statement."""
+    """Reads the files back as `cogspec run` would."""
     with tempfile.TemporaryDirectory() as folder:
         for name, table in translation.tables.items():
             Path(folder, name).write_text(table, encoding="utf-8")
@@ -95,16 +97,16 @@ def _check(model: Model, draft: Draft, translation: Translation) -> None:
             verify(model, draft, dataset)
             compile_model(dataset)
         except InputError as error:
-            places = {draft.nodes[name]: each.definitions[0].position for name, each in draft.variables.items()}
-            error.problems = [
-                problem
-                if problem.position and problem.position.file != _DRAFT
-                else replace(
-                    problem,
-                    message=f"as a spec, this would be refused: {problem.message}".replace(f"{folder}/", ""),
-                    position=places.get(problem.node or "", model.definitions[0].position),
-                    hint=None,
-                )
-                for problem in error.problems
-            ]
+            error.problems = [_at_statement(problem, draft, translation.spec, folder) for problem in error.problems]
             raise
+
+
+def _at_statement(problem: Problem, draft: Draft, spec: str, folder: str) -> Problem:
+    """What the spec's own stages refuse is blamed on the statement that it came from."""
+    if problem.position and problem.position.file != _DRAFT:
+        return problem
+    places = {draft.nodes[name]: variable.definitions[0].position for name, variable in draft.variables.items()}
+    above = spec.split("\n")[: problem.position.line if problem.position else 0]
+    names = [problem.node or "", *(line.strip(" :") for line in reversed(above)), *places]
+    message = f"as a spec, this would be refused: {problem.message.replace(folder + os.sep, '')}"
+    return Problem(message, next(places[name] for name in names if name in places))

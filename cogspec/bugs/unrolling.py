@@ -232,7 +232,11 @@ def _require_cells(model: Model, data: Arrays) -> None:
 def _require_read(read: Read, cells: Array, present: Array | None) -> None:
     if present is not None and present.ndim != len(read.indices):
         raise InputError(f"{read.name} has {present.ndim} dimensions, and {len(read.indices)} here", read.position)
-    cells = cells[~np.isnan(cells).any(axis=1)]
-    if (absent := np.isnan(look_up(present, cells))).any():
+    is_open = np.isnan(cells).any(axis=1)
+    # Of an index that a parameter gives, nothing can be said yet.
+    absent = np.isnan(look_up(present, cells)) & ~is_open
+    if present is not None:
+        absent |= ((cells < 1) | (cells > present.shape)).any(axis=1)
+    if absent.any():
         message = f"{element(read.name, cells[absent][0])} is neither defined in the model nor given in the data"
         raise InputError(message, read.position)

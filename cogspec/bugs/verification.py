@@ -91,6 +91,8 @@ class _Verifier:
                     put(point[claim.definition.name], claim.definition.cells, values)
         for claim, result in zip(claims, results, strict=True):
             _compare(claim, points, result)
+        for definition in self.model.definitions:
+            _require_indices_in_range(definition, self.model.known, points)
 
     def _positions(self, definition: Definition) -> Array:
         domain = self.dataset.domain(self.draft.nodes[definition.name])
@@ -172,6 +174,16 @@ class _Verifier:
                 levels = self._level_indices(plate, frame.counters[law.inner.counter], node.name, positions[owners])
                 at = self.lowerer.frame(node.plates, positions[owners]).at(plate, levels)
             yield _Claim(definition, f"the argument {name}", tree, frame, self.lowerer.lower(draw.arguments[name], at))
+
+
+def _require_indices_in_range(definition: Definition, known: Arrays, points: list[Arrays]) -> None:
+    """BUGS stops when a parameter takes an index out of range, and a spec would go on with some other value."""
+    for read, frame in definition.reads(known):
+        for point in points if not all(frame.knows(index, known) for index in read.indices) else ():
+            cells = frame.cells(read.indices, point)
+            if (wrong := ((cells < 1) | (cells > known[read.name].shape) | (cells % 1 > 0)).any(axis=1)).any():
+                message = f"this can read {element(spelling(read.name), cells[wrong][0])}, which does not exist"
+                raise InputError(message, read.position or definition.position)
 
 
 def _nudged(tree: Expression) -> Expression:

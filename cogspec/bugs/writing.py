@@ -4,11 +4,10 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from cogspec.bugs.columns import Column, Table
+from cogspec.bugs.frames import distinct_rows
 from cogspec.bugs.laws import OWN_DISTRIBUTIONS
-from cogspec.bugs.plates import Plate, innermost
+from cogspec.bugs.plates import Plate, closure, innermost
 from cogspec.bugs.scopes import Draft
 from cogspec.bugs.text import plain_number
 from cogspec.spec.writing import spec_text
@@ -30,11 +29,10 @@ def data_files(draft: Draft, stem: str) -> dict[str, Table]:
 
 def _is_listed(draft: Draft, plate: Plate) -> bool:
     """Whether a table has a row for each of its levels."""
+    own = closure([plate.base])
+    tables = [table for table in draft.tables.all.values() if plate.base in table.plates]
     return any(
-        plate.base in table.plates
-        and len(np.unique(table.rows[:, [table.plates.index(each) for each in (*plate.ancestors, plate.base)]], axis=0))
-        == len(plate.rows)
-        for table in draft.tables.all.values()
+        len(distinct_rows(each.rows[:, list(map(each.plates.index, own))])) == len(plate.rows) for each in tables
     )
 
 
