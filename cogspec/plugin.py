@@ -8,7 +8,6 @@ from cogspec.inference.cache import (
     cache_folder,
     library_version,
     load_cached,
-    print_neutrally,
     store_cached,
     trim_cache,
 )
@@ -45,7 +44,6 @@ __all__ = [
     "library_version",
     "load_cached",
     "print_function",
-    "print_neutrally",
     "store_cached",
     "transition",
     "trim_cache",

@@ -203,3 +203,26 @@ def test_a_cached_fit_is_silent_and_does_not_import_jax(tmp_path):
     )
     assert (first.stderr, again.stderr) == ("", "")
     assert first.stdout.endswith("True\n") and again.stdout == first.stdout.replace("True", "False")
+
+
+def test_a_cached_pymc_fit_has_the_same_draws_and_does_not_import_pymc(tmp_path):
+    spec = """
+        data: {values: {y: [0.3, 1.2, 0.8]}}
+        plates: {trial: {rows: true}}
+        nodes:
+          shape: {dist: "Gamma(%s, rate=1)"}
+          y: {plates: [trial], dist: "Gamma(shape, rate=2)", observed: true}
+    """
+    script = (
+        "import cogspec, sys; fit = cogspec.loads(sys.argv[1]).fit(backend='pymc', draws=200);"
+        "print(fit.parameters['shape']['mean'], 'pymc' in sys.modules)"
+    )
+
+    def mean_and_import(prior_shape):
+        command, cache_folder = [sys.executable, "-c", script, spec % prior_shape], {"COGSPEC_CACHE_DIR": str(tmp_path)}
+        mean, has_pymc = subprocess.check_output(command, env=os.environ | cache_folder, text=True).split()
+        return float(mean), has_pymc == "True"
+
+    first, again, other = map(mean_and_import, (2, 2, 30))
+    assert first[1] and again == (first[0], False)
+    assert other[0] > 3 * first[0]

@@ -11,6 +11,7 @@ import numpy as np
 from cogspec import plugin
 from cogspec.plugin import Array, Chain, Program, Request, Setup, StepSize, Trace, Tuning
 from cogspec_numpyro.executables import open_device
+from cogspec_numpyro.words import VOCABULARY
 
 _BUFFER_NUMBERS = 200_000
 _SMALL_ARRAY = 20_000
@@ -21,7 +22,7 @@ _FIGURES = 3 + len(StepSize._fields)
 class NumPyroEngine:
     def __init__(self, program: Program, device: str) -> None:
         self._program, self._kind, self._device = program, device, open_device(device)
-        self._printed = printed = plugin.print_neutrally([program.log_density])
+        self._printed = printed = plugin.print_function([program.log_density], VOCABULARY)
         self._tunable = [name for name in printed.variables if name not in program.slices]
         arrays = [array.astype(np.int32) if array.dtype.kind == "i" else array for array in printed.arrays]
         self._constants = [printed.numbers, *arrays]
@@ -40,7 +41,7 @@ class NumPyroEngine:
         def compile_it() -> bytes:
             from cogspec_numpyro.tracing import compile_function
 
-            return compile_function(name, program, example, self._kind, is_small)
+            return compile_function(name, program, printed, example, self._kind, is_small)
 
         places, layouts = list(map(program.slices.get, printed.variables)), [(a.shape, a.dtype) for a in example]
         return self._device.function(repr((name, printed.source, places, layouts, shape)), compile_it, shape)

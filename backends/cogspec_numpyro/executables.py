@@ -36,7 +36,8 @@ class _Layout(NamedTuple):
 class Device:
     def __init__(self, kind: str) -> None:
         if kind == "cpu":
-            self._own = xla_client.make_cpu_client(asynchronous=False).devices()[0]
+            client: Any = xla_client.make_cpu_client(asynchronous=False)
+            self._own = client.devices()[0]
         else:
             from cogspec_numpyro.tracing import find_device
 

@@ -7,9 +7,9 @@ from typing import Any
 import jax
 from jax.experimental.xla_metadata import xla_metadata_call
 
-from cogspec.plugin import Array, InputError, Metric, Program, in_background, print_function
+from cogspec.plugin import Array, InputError, Metric, Printed, Program, in_background
 from cogspec_numpyro.transitions import run_transitions
-from cogspec_numpyro.vocabulary import VOCABULARY, load
+from cogspec_numpyro.vocabulary import load
 
 _OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
@@ -26,9 +26,9 @@ def find_device(kind: str) -> Any:
         raise InputError(f"JAX finds no {kind.upper()} on this machine", hint=hint) from None
 
 
-def _value_and_gradient(program: Program, data: Sequence[Any], position: Any) -> tuple[Any, Any]:
+def _value_and_gradient(program: Program, printed: Printed, data: Sequence[Any], position: Any) -> tuple[Any, Any]:
     """`data` are the tunable inputs, the numbers and the arrays, in the printer's order."""
-    printed, slices = print_function([program.log_density], VOCABULARY), program.slices
+    slices = program.slices
     tuning = dict(zip((name for name in printed.variables if name not in slices), data, strict=False))
     numbers, *arrays = data[len(tuning) :]
 
@@ -39,13 +39,14 @@ def _value_and_gradient(program: Program, data: Sequence[Any], position: Any) ->
     return jax.value_and_grad(value)(position)
 
 
-def gradient_then_value(program: Program, position: Any, *data: Any) -> Any:
-    value, gradient = _value_and_gradient(program, data, position)
+def gradient_then_value(program: Program, printed: Printed, position: Any, *data: Any) -> Any:
+    value, gradient = _value_and_gradient(program, printed, data, position)
     return jax.numpy.append(gradient[: program.free_size], value)
 
 
 def transitions(
     program: Program,
+    printed: Printed,
     position: Any,
     scale: Any,
     directions: Any,
@@ -55,13 +56,17 @@ def transitions(
     request: Any,
     *data: Any,
 ) -> Any:
-    density = partial(_value_and_gradient, program, data)
+    density = partial(_value_and_gradient, program, printed, data)
     return run_transitions(density, position, Metric(scale, directions, stretch), step, noise, request)
 
 
-def compile_function(name: str, program: Program, example: Sequence[Array], kind: str, is_small: bool) -> bytes:
+def compile_function(
+    name: str, program: Program, printed: Printed, example: Sequence[Array], kind: str, is_small: bool
+) -> bytes:
     """The serialised executable of `transitions` or `gradient_then_value`."""
-    function: Callable[..., Any] = partial({f.__name__: f for f in (transitions, gradient_then_value)}[name], program)
+    function: Callable[..., Any] = partial(
+        {f.__name__: f for f in (transitions, gradient_then_value)}[name], program, printed
+    )
     if is_one_kernel := is_small and kind == "cpu":
         # XLA otherwise dispatches each fused loop by itself, which takes longer than a small one does to run.
         function = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")

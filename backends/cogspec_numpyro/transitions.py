@@ -15,7 +15,8 @@ from cogspec.plugin import Metric, Point, StepSize, transition
 class _Tracer:
     """A `Machine`. A shelf is one matrix, because XLA's compile time goes by the number of arrays."""
 
-    xp, loop = jnp, staticmethod(lax.while_loop)
+    xp: Any = jnp
+    loop = staticmethod(lax.while_loop)
 
     def __init__(self, seed: Any) -> None:
         self._seed = seed

@@ -1,15 +1,15 @@
 """Samples with nutpie. Each chain has its own sampler, because one sampler cannot be given several starts."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from ctypes import POINTER, c_double
+from functools import partial
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 
 from cogspec.plugin import Array, Chains, Density, Program, Setup, Trace, Tuning
-from cogspec_pymc.model import build_model
+from cogspec_pymc.callbacks import copy_callback, density_callback
 
 _MOST_LOW_RANK = 100
 """nutpie's low-rank adaptation pays for itself only in small models."""
@@ -17,33 +17,45 @@ _MOST_LOW_RANK = 100
 
 class PyMCEngine:
     def __init__(self, program: Program) -> None:
-        self._program = program
-        self._compiled = nutpie.compile_pymc_model(build_model(program, program.tuning, with_values=False))
-        self._shared = {variable.name: variable for variable in self._compiled.shared_var_keys}
+        self._program, self._density, self._copy = program, density_callback(program), copy_callback()
+
+    def _tuned(self, tuning: Tuning) -> Array:
+        return np.concatenate([np.zeros(0), *(tuning[name] for name in self._program.tuning)])
 
     def density(self, tuning: Tuning) -> Density:
-        slices, free = self._program.slices, self._program.free_size
-        held = [(self._shared[name], slices[name]) for name in self._program.held if name in self._shared]
-        tuned = [(self._shared[name], value) for name, value in tuning.items() if name in self._shared]
+        free, tuned = self._program.free_size, self._tuned(tuning)
 
         def density(position: Array) -> tuple[float, Array]:
-            for variable, value in (*tuned, *((variable, position[place]) for variable, place in held)):
-                variable.container.storage[0] = np.ascontiguousarray(value)
-            value, gradient = self._compiled.logp_func(position[:free])
-            return float(value), gradient
+            given, found = np.concatenate([position, tuned]), np.full(free + 1, np.nan)
+            parts = given, found, found[free:], given[free:]
+            self._density.ctypes(free, *(part.ctypes.data_as(POINTER(c_double)) for part in parts))
+            return float(found[free]), found[:free]
 
         return density
 
     def start(self, positions: Array, setup: Setup) -> Chains:
-        tuning = {name: value for name, value in setup.tuning.items() if name in self._shared}
-        return _Chains(self._compiled.with_data(**tuning), self._program, positions, setup)
+        from nutpie.compile_pymc import CompiledPyMCModel
+
+        size = self._program.size
+        model = partial(
+            CompiledPyMCModel,
+            compiled_logp_func=self._density,
+            compiled_expand_func=self._copy,
+            user_data=self._tuned(setup.tuning),
+            _n_dim=size,
+            n_expanded=size,
+            shape_info=(["position"], [slice(size)], [(size,)]),
+            _shapes={"position": (size,)},
+            **dict.fromkeys(("dims", "_coords", "shared_data", "shared_var_keys", "logp_func", "expand_func")),
+        )
+        return _Chains(model, positions, setup)
 
 
 class _Chains:
     """nutpie cannot resume a finished run, so every extension warms up again from the last draws."""
 
-    def __init__(self, compiled: Any, program: Program, positions: Array, setup: Setup) -> None:
-        self._compiled, self._program, self._positions, self._setup = compiled, program, positions, setup
+    def __init__(self, model: Callable[..., Any], positions: Array, setup: Setup) -> None:
+        self._model, self._positions, self._setup = model, positions, setup
         self._rng = np.random.default_rng(setup.seed)
 
     def extend(self, draws: int) -> Iterator[Trace]:
@@ -62,13 +74,15 @@ class _Chains:
         yield trace
 
     def _launch(self, position: Array, draws: int) -> Any:
+        import nutpie
+
         def start(seed: int) -> Array:
             # nutpie refuses a start at which a gradient is exactly 0, as at an optimum, and then asks for another.
             return position + 1e-6 * np.random.default_rng(seed).standard_normal(position.size)
 
         is_low_rank = self._setup.is_retry and 1 < position.size <= _MOST_LOW_RANK
         return nutpie.sample(
-            replace(self._compiled, initial_point_func=start),
+            self._model(initial_point_func=start),
             draws=draws,
             tune=self._setup.warmup,
             chains=1,
@@ -88,9 +102,7 @@ class _Chains:
         def column(table: Any, name: str) -> Array:
             return table[name].to_numpy(zero_copy_only=False)[kept]
 
-        def site(table: Any, name: str, size: int) -> Array:
-            return table[name].flatten().to_numpy().reshape(-1, size)[kept]
-
-        positions = [np.hstack([site(draws, *free) for free in self._program.free.items()]) for draws, _ in batches]
+        size = self._positions.shape[1]
+        positions = [draws["position"].flatten().to_numpy().reshape(-1, size)[kept] for draws, _ in batches]
         figures = (np.stack([column(stats, name) for _, stats in batches]) for name in ("logp", "diverging", "n_steps"))
         return Trace(np.stack(positions), *figures)

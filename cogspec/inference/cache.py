@@ -3,33 +3,16 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-
-from cogspec.ir.core import Op
-from cogspec.ir.primitives import NUMPY
-from cogspec.ir.printer import Printed, print_function
 
 MOST_BYTES = 500_000_000
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 library_version = cache(version)
-
-
-class _Spelled(str):
-    """A word of a vocabulary that takes any number of operands."""
-
-    def format(self, *parts: object, **_: object) -> str:
-        return f"{self}{parts}"
-
-
-def print_neutrally(outputs: Sequence[Op]) -> Printed:
-    """As `print_function`, without a library's vocabulary or its import. The source is for a key, and does not run."""
-    return print_function(outputs, {name: _Spelled(name) for name in NUMPY})
 
 
 def cache_folder(name: str) -> Path | None:

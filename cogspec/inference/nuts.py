@@ -35,7 +35,7 @@ class Machine(Protocol):
 
 
 class Interpreter:
-    xp = np
+    xp: Any = np
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng

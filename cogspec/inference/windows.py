@@ -62,7 +62,7 @@ class WindowedChains:
             history = np.concatenate([history, [visited, gradients]], axis=2)
             history, done = history[:, :, -min(max(end - done, end * 3 // 5), 400) :], end
             metrics = [chain.metric for chain in self._chains]
-            for chain, metric in zip(self._chains, fit_metrics(*history, metrics), strict=True):
+            for chain, metric in zip(self._chains, fit_metrics(history[0], history[1], metrics), strict=True):
                 chain.metric = metric
                 chain.step = StepSize.near(chain.step.average if end > 0.1 * setup.warmup else -2.0)
         for _ in self._advance(setup.warmup - done, MOST_DEPTH, setup.target_accept):
