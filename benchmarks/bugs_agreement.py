@@ -6,7 +6,8 @@ CASES is a folder such as bugs_cases.py builds. A case is NAME.bug with its data
   NAME.txt        the data to import in place of NAME.R, such as a WinBUGS list
   NAME.jags.bug   the same model for JAGS, where NAME.bug needs WinBUGS; NAME.jags.R likewise
   NAME.json       `judged` nodes; `starts` for JAGS, or "fit" to start at the spec's draws; `sorted` to compare the
-                  judged nodes in order of size; a `reference` posterior, to use if JAGS mixes too slowly
+                  judged nodes in order of size; a `reference` posterior, to use if JAGS mixes too slowly,
+                  and the nodes that are `renamed` in it; the CPU `seconds` for JAGS
 
 For each cell, the two runs' chances of falling below three quantiles are compared, within their Monte Carlo errors.
 Each model's threshold gives one false alarm in a thousand. The exit status is 1 if any model differs.
@@ -88,11 +89,8 @@ def gaps_from_reference(ours: np.ndarray, figures: dict) -> list[float]:
 def reference_figures(settings: dict, name: str, cells: list[tuple[int, ...]]) -> dict[tuple[int, ...], dict]:
     """A reference lists a node's cells in order, so they can be matched if there are as many."""
     parameters = json.loads(Path(settings["reference"]).read_text())["parameters"] if "reference" in settings else {}
-    own = [
-        figures
-        for key, figures in parameters.items()
-        if key.partition("[")[0] == settings.get("renamed", {}).get(name, name)
-    ]
+    spellings = settings.get("renamed", {}).get(name, name).split()
+    own = [figures for key, figures in parameters.items() if key.partition("[")[0] in spellings]
     return dict(zip(sorted(cells, key=lambda cell: cell[::-1]), own, strict=True)) if len(own) == len(cells) else {}
 
 

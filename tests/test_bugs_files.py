@@ -57,6 +57,7 @@ def test_winbugs_varies_the_last_index_fastest():
         ("x[] y[]\n1 2\n3\n4 5\nEND", "3:1: error: this row does not have the table's 2 values"),
         ("x[] y[]\n1 2 3 4\nEND", "2:1: error: this row does not have the table's 2 values"),
         ("x[,1] x[,3]\n1 2\nEND", "each column of x exactly once"),
+        ("# nothing\n", "data holds no data"),
         ("subject,k\n1,2", "data are an R dump"),
         ('{"x": [1, 2,]}', "1:1[23]: error: this is not valid JSON"),
     ],

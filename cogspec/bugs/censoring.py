@@ -72,13 +72,11 @@ def _with_limits(model: Model, definition: Definition, law: Law) -> Law:
 def _informs_parameters(model: Model, law: Law) -> bool:
     own = model.by_name()
 
+    def without_cut(part: Expression) -> Expression:
+        return Number(0) if isinstance(part, Call) and part.function == "cut" else part
+
     def uncut(*trees: Expression) -> set[str]:
-        return names_read(
-            *(
-                rewritten(tree, lambda p: Number(0) if isinstance(p, Call) and p.function == "cut" else p)
-                for tree in trees
-            )
-        )
+        return names_read(*(rewritten(tree, without_cut) for tree in trees))
 
     def parents(name: str) -> set[str]:
         return uncut(*(each.value for each in own.get(name, ()) if isinstance(each.value, Expression)))
@@ -140,6 +138,7 @@ def _censored(model: Model, piece: Definition, interval: Law, level_name: str) -
     when: Expression = call("missing", Read(piece.name, piece.indices))
     if (is_censored != np.isnan(model.observations(piece))).any():
         when = Read(model.add_data(f"{piece.name}_censored", array_of(piece.cells, is_censored)), piece.indices)
+    # 1 for a lower bound, 2 for an upper one, and 3 for both.
     sides: Array = (levels > 0) + 2 * (levels < piece.frame.values(interval.inner.last, model.known))
     kinds = np.unique(sides[is_censored]).tolist()
     sides[~is_censored] = kinds[0] if kinds else 0

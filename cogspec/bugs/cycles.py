@@ -35,13 +35,13 @@ def untangle(variables: dict[str, Variable], known: Arrays) -> dict[str, Variabl
     return untangled
 
 
-def is_lagged(read: Read) -> bool:
+def _is_lagged(read: Read) -> bool:
     return any(counter_in(index)[1] < 0 for index in read.indices)
 
 
 def _looks_back(ring: dict[str, Variable]) -> bool:
     parts = walk(*(tree for variable in ring.values() for tree in variable.expressions))
-    return any(isinstance(part, Read) and part.name in ring and is_lagged(part) for part in parts)
+    return any(isinstance(part, Read) and part.name in ring and _is_lagged(part) for part in parts)
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,14 @@ class _Inliner:
         if source is None or source.law or not all(frame.knows(index, self.known) for index in read.indices):
             return None
         is_own = source is self.reader
-        if self.looks_back and (is_lagged(read) if is_own else self._is_aligned(read, source)):
+        if self.looks_back and (_is_lagged(read) if is_own else self._is_aligned(read, source)):
             return None
         if not self.looks_back and len(source.branches) == 1 and is_own:
             return None
         whole = substituted(chained(source.branches), dict(zip(source.counters, read.indices, strict=True)))
         written = self._inlined(whole, frame, None)
         is_recursive = any(
-            isinstance(part, Read) and part.name == read.name and is_lagged(part) for part in walk(written)
+            isinstance(part, Read) and part.name == read.name and _is_lagged(part) for part in walk(written)
         )
         return None if is_recursive and not is_own else written
 

@@ -45,6 +45,8 @@ class Data:
 
     def add_text(self, text: str, file: str) -> None:
         tokens = Tokens(text, file)
+        if tokens.next.kind == "end":
+            raise InputError(f"{file} holds no data", hint=_FORMATS)
         if tokens.next.text == "{":
             self._add_json(tokens)
             return

@@ -34,10 +34,11 @@ def drop_cuts(model: Model) -> None:
                 )
         model.note("", "cut() served only predictions, which never feed back into a fit, so it is left out.")
     copies = {}
-    for name, (definition, *others) in model.by_name().items():
+    for definition in model.definitions:
+        name, is_whole = definition.name, len(definition.cells) == model.known[definition.name].size
         match definition.value:
             case Call(function="cut", arguments=(Read() as source,)) if (
-                source.indices == definition.indices and not others
+                is_whole and source.indices == definition.indices
             ):
                 copies[name] = source.name
     copies = {name: source for name, source in copies.items() if source not in copies}

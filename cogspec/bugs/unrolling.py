@@ -41,6 +41,8 @@ def unroll(program: Program, data: Data) -> Model:
     model = _Unroller(program.model, arrays, program.declared).run()
     if not any(definition.law for definition in model.definitions):
         raise InputError("the model has no stochastic node", program.model[0].position if program.model else None)
+    if not any(map(model.is_observed, model.definitions)):
+        model.note("", "No stochastic node has a value in the data.")
     if unused := sorted(data.arrays.keys() - {read.name for read in used}):
         model.note("", f"The model does not use {listing(unused)} of the data.")
     for note in data.notes:

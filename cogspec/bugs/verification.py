@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogspec.bugs.frames import Arrays, Frame, find_rows, put
+from cogspec.bugs.frames import Arrays, Frame, find_rows, look_up, put
 from cogspec.bugs.laws import Law
 from cogspec.bugs.model import Definition, Model, element
 from cogspec.bugs.points import draw_point
@@ -22,6 +22,7 @@ from cogspec.ir.core import Op, variable
 from cogspec.ir.evaluate import Evaluator
 from cogspec.ir.primitives import Array
 from cogspec.model import terms
+from cogspec.model.graph import Node
 from cogspec.passes.frame import Frame as SpecFrame
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import value_term
@@ -70,29 +71,38 @@ class _Verifier:
                 claims += self._claims(definition, positions)
         rng = np.random.default_rng(0)
         points = [draw_point(self.model, rng, spread) for spread in _SPREADS]
-        inputs = {name: np.zeros((op.size, len(points))) for name, op in self.lowerer.values.items()}
-        for definition, positions in places.items():
-            if definition.law:
-                values = np.transpose(
-                    [point[definition.name][tuple(definition.cells.T - 1)].reshape(-1) for point in points]
-                )
-                node = self.dataset.graph.nodes[self.draft.nodes[definition.name]]
-                if node.level_of:
-                    values = np.transpose(
-                        [self._level_indices(node.level_of, own, node.name, positions) for own in values.T]
-                    )
-                inputs[node.name][positions] = values
-        results = Evaluator([shapes.broadcast(claim.op, (claim.frame.size,)) for claim in claims])(inputs, len(points))
+        ops = [shapes.broadcast(claim.op, (claim.frame.size,)) for claim in claims]
+        results = Evaluator(ops)(self._inputs(places, points), len(points))
         for claim, result in zip(claims, results, strict=True):
-            if not claim.definition.law:
-                if plate := self.dataset.graph.nodes[self.draft.nodes[claim.definition.name]].level_of:
-                    result[:] = np.append(self.levels[plate].numbers, np.nan)[np.nan_to_num(result, nan=-1).astype(int)]
+            if not (definition := claim.definition).law:
+                result[:] = self._as_numbers(definition, result)
                 for point, values in zip(points, result.T, strict=True):
-                    put(point[claim.definition.name], claim.definition.cells, values)
+                    put(point[definition.name], definition.cells, values)
         for claim, result in zip(claims, results, strict=True):
             _compare(claim, points, result)
         for definition in self.model.definitions:
             _require_indices_in_range(definition, self.model.known, points)
+
+    def _node(self, definition: Definition) -> Node:
+        return self.dataset.graph.nodes[self.draft.nodes[definition.name]]
+
+    def _inputs(self, places: dict[Definition, Array], points: list[Arrays]) -> Arrays:
+        """The stochastic nodes as the spec holds them: a row for each cell, and a column for each point."""
+        inputs = {name: np.zeros((op.size, len(points))) for name, op in self.lowerer.values.items()}
+        for definition, positions in places.items():
+            node = self._node(definition)
+            for column, point in enumerate(points if definition.law else ()):
+                values = look_up(point[definition.name], definition.cells)
+                if node.level_of:
+                    values = self._level_indices(node.level_of, values, node.name, positions)
+                inputs[node.name][positions, column] = values
+        return inputs
+
+    def _as_numbers(self, definition: Definition, values: Array) -> Array:
+        """A spec holds a level by its place, and BUGS by its label."""
+        if (plate := self._node(definition).level_of) is None:
+            return values
+        return np.append(self.levels[plate].numbers, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
 
     def _positions(self, definition: Definition) -> Array:
         domain = self.dataset.domain(self.draft.nodes[definition.name])
@@ -110,7 +120,7 @@ class _Verifier:
         return self.dataset.layout.level_with_code(plate, codes, coordinates)
 
     def _claims(self, definition: Definition, positions: Array) -> Iterator[_Claim]:
-        node = self.dataset.graph.nodes[self.draft.nodes[definition.name]]
+        node = self._node(definition)
         at = self.lowerer.frame(node.plates, positions)
         if not isinstance(law := definition.value, Law):
             yield _Claim(
@@ -123,9 +133,7 @@ class _Verifier:
         ):
             raise _mismatch(definition, "which cells are drawn together")
         given = self.evidence.known.get(node.name, np.full(self.dataset.domain(node.name).size, np.nan))[positions]
-        if node.level_of:
-            given = np.append(self.levels[node.level_of].numbers, np.nan)[np.nan_to_num(given, nan=-1).astype(int)]
-        if not np.array_equal(given, self.model.observations(definition), equal_nan=True):
+        if not np.array_equal(self._as_numbers(definition, given), self.model.observations(definition), equal_nan=True):
             raise _mismatch(definition, "its data")
         yield from self._bound_claims(definition, positions, law.truncation, node.truncation)
         is_censored = definition.frame.values(law.censored_when, self.model.known) == 1 if law.censored_when else False
@@ -145,7 +153,7 @@ class _Verifier:
         wanted: tuple[Expression | None, ...],
         found: tuple[terms.Term | None, ...],
     ) -> Iterator[_Claim]:
-        at = self.lowerer.frame(self.dataset.graph.nodes[self.draft.nodes[definition.name]].plates, positions)
+        at = self.lowerer.frame(self._node(definition).plates, positions)
         for tree, term in zip(wanted, found, strict=True):
             if tree and term:
                 yield _Claim(definition, "a bound", tree, definition.frame, self.lowerer.lower(term, at))
@@ -165,7 +173,7 @@ class _Verifier:
     def _argument_claims(
         self, definition: Definition, law: Law, positions: Array, draw: terms.Draw
     ) -> Iterator[_Claim]:
-        node = self.dataset.graph.nodes[self.draft.nodes[definition.name]]
+        node = self._node(definition)
         for name, tree in law.arguments.items():
             frame, at = definition.frame, self.lowerer.frame(node.plates, positions)
             if law.inner and law.is_inside(name):
