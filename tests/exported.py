@@ -12,10 +12,20 @@ import numpy as np
 sys.modules.update(dict.fromkeys(("cogspec", "cogspec_numpyro", "cogspec_pymc")))
 
 
+def check_sizes(script, sizes):
+    assert sizes == {name: len(node["elements"]) for name, node in script["REPORTED"].items()}
+
+
 def numpyro_density(script):
     import jax
+    from numpyro.infer import Predictive
     from numpyro.infer.util import log_density
 
+    def predicted(point):
+        predictive = Predictive(script["model"], point, return_sites=list(script["REPORTED"]), batch_ndims=0)
+        return predictive(jax.random.key(0), predict=True)
+
+    check_sizes(script, {name: own.size for name, own in jax.eval_shape(predicted, script["STARTS"][0]).items()})
     compiled = jax.jit(jax.value_and_grad(lambda point: log_density(script["model"], (), {}, point)[0]))
     return lambda point: jax.tree.map(np.asarray, compiled(point))
 
@@ -25,6 +35,8 @@ def pymc_density(script):
     from pymc.model.transform.conditioning import remove_value_transforms
     from pymc.pytensorf import rewrite_pregrad
 
+    whole = script["model"](predict=True)
+    assert set(script["REPORTED"]) <= set(whole.named_vars)
     model = remove_value_transforms(script["model"]())
     # Stacked, because the interpreter cannot add more than 32 terms at once.
     terms = pytensor.tensor.stack([rewrite_pregrad(term.sum()) for term in model.logp(sum=False)])

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,15 +47,15 @@ def check_density(model, to, found):
     (own_jacobian,) = Evaluator([plan.sampled.compiled.log_jacobian])(starts, count)
     idle = stats.norm.logpdf(0) * ("idle" in found)
     np.testing.assert_allclose(found["log density"] - own_jacobian - idle, total - jacobian, rtol=1e-9, atol=1e-8)
-    moving = [each.value for each in plan.model if each.kind == "sample" and each.suffix not in ("held", "idle")]
-    whole, written = Evaluator([plan.sampled.compiled.program.log_density]), Body(plan, dialect, ()).sites
-    for each in filter(lambda each: each.value in moving and each.kind == "sample", plan.model):
-        name, step = each.value.attrs[0], 1e-6 * np.sin(np.arange(1, each.value.size + 1))[:, None]
-        (above,), (below,) = (whole(starts | {name: starts[name] + side * step}, count) for side in (1, -1))
-        slope = (found[written[each]] @ step).ravel()
-        np.testing.assert_allclose(
-            slope, (above - below) / 2, rtol=1e-4, atol=1e-13 * np.abs(total).max(), err_msg=name
-        )
+    written = Body(plan, dialect, ()).sites
+    sizes = {site.attrs[0]: site.size for site in sites}
+    whole = replace(plan.sampled.compiled.program, free=sizes, held={"unread": 1})
+    density = load_backend("numpyro").compile(whole).density({})
+    gradients = [density(np.append(column, 0))[1] for column in np.vstack(list(starts.values())).T]
+    for each in plan.model:
+        if each.kind == "sample" and each.node and (name := each.value.attrs[0]) not in plain.program.held:
+            expected = np.array(gradients)[:, whole.slices[name]]
+            np.testing.assert_allclose(found[written[each]], expected, rtol=1e-6, atol=1e-8, err_msg=name)
 
 
 def check_means(draws, expected):

@@ -57,7 +57,8 @@ def write_script(dataset: Dataset, dialect: Dialect) -> Script:
     settings: dict[str, Any] = {"chains": 4, "draws": 1000, "warmup": 1000, "target_accept": 0.9, "seed": 0} | wishes
     plan = outline(dataset, dialect.distributions.keys(), settings["chains"], settings["seed"])
     if plan.sampled.plain.tightened or plan.sampled.plain.centrings:
-        settings["target_accept"] = wishes.get("target_accept", 0.95)
+        # These are the models that cogspec would tune with a pilot run.
+        settings |= {"target_accept": 0.95, "draws": 2000} | wishes
     definitions = Definitions([Path(__file__).with_name("standalone.py"), *dialect.sources])
     body = Body(plan, dialect, [*_OWN_NAMES, *FUNCTIONS, *definitions.names, *dir(builtins)])
     call = dialect.statements["run"].format(
