@@ -1,10 +1,9 @@
-"""Finds the axes and loops that run over the same kind of thing, and what that thing may be called."""
+"""Finds the axes and loops that run over the same kind of thing, with what hints at its name."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from cogspec.bugs.naming import counted_thing, is_word
-from cogspec.bugs.tree import Loop, Read, Reduce, counter_in, spelling, walk
+from cogspec.bugs.tree import Loop, Read, Reduce, counter_in, walk
 from cogspec.bugs.variables import Variable, axis_counter, loops_by_axis
 
 
@@ -36,8 +35,10 @@ class Families:
                 elif isinstance(part, Read):
                     indexers += self._link_indices(part)
         self._unite_unlooped(variables, loops, indexers)
-        self.loops = self._by_family((loop.counter, loop) for loop in loops)
-        self.indexers = self._by_family((axis_counter(name, "value"), name) for name in indexers)
+        self.indexers = defaultdict[str, list[str]](list)
+        """For each family, the variables whose values are its levels."""
+        for name in indexers:
+            self.indexers[self.of(axis_counter(name, "value"))].append(name)
         self._categories = set(map(self.of, categories))
 
     def of(self, counter: str) -> str:
@@ -65,22 +66,5 @@ class Families:
         for counter in [each for variable in variables for each in variable.counters if self.of(each) not in named]:
             self._unite("unlooped", counter)
 
-    def _by_family[Item](self, pairs: Iterable[tuple[str, Item]]) -> defaultdict[str, list[Item]]:
-        grouped = defaultdict(list)
-        for counter, item in pairs:
-            grouped[self.of(counter)].append(item)
-        return grouped
-
-    def letters(self, family: str) -> list[str]:
-        """Its counters as the model spells them."""
-        return list(dict.fromkeys(filter(None, (spelling(loop.counter) for loop in self.loops[family]))))
-
-    def words(self, family: str) -> list[str]:
-        """Names that say what it counts, the most telling first."""
-        counted = [counted_thing(loop.bound_name) for loop in self.loops[family]]
-        words = [
-            *filter(is_word, self.letters(family)),
-            *filter(None, counted),
-            *filter(is_word, self.indexers[family]),
-        ]
-        return words + ["category"] * (family in self._categories)
+    def is_category(self, family: str) -> bool:
+        return family in self._categories

@@ -9,7 +9,8 @@ import numpy as np
 
 from cogspec.bugs.families import Families
 from cogspec.bugs.frames import MOST_CELLS, distinct_rows, find_rows, row_keys
-from cogspec.bugs.naming import Names
+from cogspec.bugs.naming import Names, counted_thing, is_word, legal
+from cogspec.bugs.tree import Loop, spelling
 from cogspec.bugs.variables import Variable, loops_by_axis
 from cogspec.errors import InputError, blame
 from cogspec.ir.primitives import Array
@@ -25,6 +26,8 @@ class Plate:
     twins: list["Plate"] = field(default_factory=list)
     groups: dict[str, "Plate"] = field(default_factory=dict)
     """The parents that vectors of the data assign its levels to, by the vector's name."""
+    loops: list[Loop] = field(default_factory=list)
+    """Those that run over it, whose counters and bounds may suggest a name."""
     name: str = ""
     header: str = ""
 
@@ -35,6 +38,11 @@ class Plate:
     @cached_property
     def labels(self) -> Array:
         return np.unique(self.rows[:, -1])
+
+    @property
+    def letters(self) -> list[str]:
+        """Its counters as the model spells them."""
+        return list(dict.fromkeys(filter(None, (spelling(loop.counter) for loop in self.loops))))
 
     @property
     def is_series(self) -> bool:
@@ -91,17 +99,19 @@ class Plates:
             parents = _parents(cells[:, : place + 1], chosen)
             rows = cells[:, [*map(chosen.index, parents), place]]
             chosen.append(self.apart(self.plate(variable.counters[axis], parents, rows), chosen))
+            by_axis = map(loops_by_axis, variable.definitions)
+            chosen[-1].loops.extend(loops[axis] for loops in by_axis if axis in loops)
         return [chosen[order.index(axis)] for axis in range(len(order))]
 
     def relatives(self, counter: str) -> list[Plate]:
         return [plate for plate in self.all if plate.family == self.families.of(counter) and not plate.same_as]
 
-    def plate(self, counter: str, ancestors: Sequence[Plate], rows: Array) -> Plate:
+    def plate(self, counter: str, ancestors: Sequence[Plate], rows: Array, *loops: Loop) -> Plate:
         rows, family = distinct_rows(rows), self.families.of(counter)
         for plate in self.relatives(counter):
             if plate.ancestors == tuple(ancestors) and np.array_equal(plate.rows, rows):
                 return plate
-        return self._added(Plate(family, tuple(ancestors), rows))
+        return self._added(Plate(family, tuple(ancestors), rows, loops=list(loops)))
 
     def apart(self, plate: Plate, taken: Collection[Plate]) -> Plate:
         """A plate with the same levels that is not taken."""
@@ -118,17 +128,23 @@ class Plates:
         return plate
 
     def _name(self, plate: Plate) -> None:
-        words, letters = self.families.words(plate.family), self.families.letters(plate.family)
-        kin = [each.name for each in self.relatives(plate.family) if each.name]
+        indexers = self.families.indexers[plate.family]
+        counted = filter(None, (counted_thing(loop.bound_name) for loop in plate.loops))
+        words = [*filter(is_word, plate.letters), *counted]
+        kin = plate.base.name or next((each.name for each in self.relatives(plate.family) if each.name), "")
+        letters = plate.letters if len(kin) <= 1 else []
         if plate.same_as:
-            names = [*(letters[1:] if len(plate.base.name) == 1 else ()), f"other_{plate.base.name}"]
+            names = [*letters, f"other_{kin}"]
+        elif kin and plate.ancestors:
+            names = [*words, *plate.letters, f"{kin}_of_{plate.ancestors[-1].name or 'other'}"]
         elif kin:
-            span = f"{kin[0]}_{plate.labels[0]}_to_{plate.labels[-1]}".replace("-", "minus")
-            names = [*(letters[1:] if len(kin[0]) == 1 else words[1:]), span]
+            names = [*words, *letters, f"{kin}_{plate.labels[0]}_to_{plate.labels[-1]}".replace("-", "minus")]
         else:
-            names = [*words, *["observation"] * (plate.family in self._of_observations), *letters, "element"]
+            names = [*words, *filter(is_word, indexers), *["category"] * self.families.is_category(plate.family)]
+            names += ["observation"] * (plate.family in self._of_observations)
+            names += [*letters, *(f"{legal(name)}_level" for name in indexers), "element"]
         # A vector that only assigns levels may lend its name to their plate.
-        plate.name = self.names.claim(names, names[0] if names[0] in self.families.indexers[plate.family] else "")
+        plate.name = self.names.claim(names, names[0] if names[0] in indexers else "")
         plate.header = self.names.header(plate.name)
 
     def in_order(self, plates: Iterable[Plate]) -> tuple[Plate, ...]:

@@ -113,6 +113,5 @@ class Scope:
                     return plates.apart(plate, taken)
         is_ragged = any(np.ptp(self.values(end)) for end in (loop.first, loop.last))
         ancestors = self.plates_in(loop.first, loop.last) if is_ragged else ()
-        return plates.apart(
-            plates.plate(counter, ancestors, np.column_stack([self.labels(ancestors)[owners], own])), taken
-        )
+        rows = np.column_stack([self.labels(ancestors)[owners], own])
+        return plates.apart(plates.plate(counter, ancestors, rows, loop), taken)

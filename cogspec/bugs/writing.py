@@ -62,8 +62,8 @@ def _plate_entry(draft: Draft, plate: Plate) -> dict[str, Any]:
         entry |= _declaration(plate)
     if plate.header != plate.name:
         entry["column"] = plate.header
-    letters = [letter for letter in draft.plates.families.letters(plate.family) if len(letter) == 1]
-    if letters and not plate.same_as and len(plate.name) > 1:
+    letters = [letter for letter in plate.letters if len(letter) == 1]
+    if letters and len(plate.name) > 1:
         entry["index"] = letters[0]
     table = draft.tables.all.get(frozenset(draft.plates.in_order([plate])))
     if table and (inputs := [column.node for column in table.columns if _is_plain(table, column)]):
