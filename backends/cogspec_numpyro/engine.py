@@ -14,8 +14,6 @@ from cogspec_numpyro.executables import open_device
 from cogspec_numpyro.words import VOCABULARY
 
 _BUFFER_NUMBERS = 200_000
-_SMALL_ARRAY = 20_000
-"""While no array of data has more elements, the sampler is compiled as one kernel."""
 _FIGURES = 3 + len(StepSize._fields)
 
 
@@ -36,12 +34,11 @@ class NumPyroEngine:
     def _function(self, name: str, leading: list[Array], shape: tuple[int, ...]) -> Callable[[Sequence[Any]], Array]:
         program, printed = self._program, self._printed
         example = [*leading, *(program.tuning[name] for name in self._tunable), *self._constants]
-        is_small = max(array.size for array in example[len(leading) :]) <= _SMALL_ARRAY
 
         def compile_it() -> bytes:
             from cogspec_numpyro.tracing import compile_function
 
-            return compile_function(name, program, printed, example, self._kind, is_small)
+            return compile_function(name, program, printed, example, self._kind)
 
         places, layouts = list(map(program.slices.get, printed.variables)), [(a.shape, a.dtype) for a in example]
         return self._device.function(repr((name, printed.source, places, layouts, shape)), compile_it, shape)

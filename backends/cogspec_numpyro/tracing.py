@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 from jax.experimental.xla_metadata import xla_metadata_call
 
 from cogspec.plugin import Array, InputError, Metric, Printed, Program, in_background
@@ -12,10 +13,12 @@ from cogspec_numpyro.transitions import run_transitions
 from cogspec_numpyro.vocabulary import load
 
 _OPTIONS = {
+    "xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",  # it also fuses less, and so recomputes less
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",  # a library call for each sum costs more than these small sums do
 }
-_FOR_MANY_KERNELS = {"xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE"}
+_FEWEST_PARAMETERS, _MOST_DATA = 32, 20_000
+"""Between these, dispatch is much of a step. Outside them separate kernels are as fast, and compile on all cores."""
 
 
 def find_device(kind: str) -> Any:
@@ -60,19 +63,20 @@ def transitions(
     return run_transitions(density, position, Metric(scale, directions, stretch), step, noise, request)
 
 
-def compile_function(
-    name: str, program: Program, printed: Printed, example: Sequence[Array], kind: str, is_small: bool
-) -> bytes:
+def compile_function(name: str, program: Program, printed: Printed, example: Sequence[Array], kind: str) -> bytes:
     """The serialised executable of `transitions` or `gradient_then_value`."""
     function: Callable[..., Any] = partial(
         {f.__name__: f for f in (transitions, gradient_then_value)}[name], program, printed
     )
-    if is_one_kernel := is_small and kind == "cpu":
-        # XLA otherwise dispatches each fused loop by itself, which takes longer than a small one does to run.
+    if (
+        kind == "cpu"
+        and program.size >= _FEWEST_PARAMETERS
+        and max(map(np.size, printed.arrays), default=0) <= _MOST_DATA
+    ):
+        # One kernel, where XLA would dispatch each fused loop by itself and take longer than the loop does.
         function = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
     place = jax.sharding.make_single_device_sharding(find_device(kind))
     lowered = jax.jit(function, out_shardings=place, keep_unused=True).lower(*example)
     # Python hears Ctrl-C only between calls into XLA, and a compile is one long call.
-    options = _OPTIONS if is_one_kernel else _OPTIONS | _FOR_MANY_KERNELS
-    executable = in_background(partial(lowered.compile, options)).result().runtime_executable()
+    executable = in_background(partial(lowered.compile, _OPTIONS)).result().runtime_executable()
     return executable.client.serialize_executable(executable)
