@@ -174,7 +174,7 @@ SETTINGS = {
     "wald_hier": {"starts": {"ter": [0.2] * 17, "m": [0.65] * 17, "u": [-1.8] * 17}},
     "wald_hier_direct": {"starts": {"v": [4] * 17, "a": [1.3] * 17, "ter": [0.2] * 17}},
     "simple": {"starts": {"c": [15] * 6, "s": [10] * 6, "t": [0.55] * 6}},
-    "simple_hier": {"starts": {"c": 20, "s": 10, "a1": -0.001, "a2": 0.75}},
+    "simple_hier": {"judged": ["c", "s", "a1", "a2"], "starts": {"c": 20, "s": 10, "a1": -0.001, "a2": 0.75}},
     "retention_pooled": {"starts": {"alpha": 0.5, "beta": 0.1}},
     "retention_individual": {"starts": {"alpha": [0.5] * 3, "beta": [0.1] * 3}},
     "retention_hier": {"starts": {"alpha": [0.5] * 4, "beta": [0.1] * 4}},

@@ -174,6 +174,12 @@ def test_a_parent_listed_after_its_ring_is_still_sampled():
     trial.check_density()
 
 
+def test_a_child_listed_before_the_end_of_a_ring_is_drawn_after_it():
+    y = {"plates": ["trial"], "dist": 'Normal(Q["a"], sd=1)', "observed": True}
+    simulated = cogspec.loads(json.dumps(model(Q=delta("rate * (y - Q)"), y=y))).simulate(values={"w": 0})
+    assert set(simulated.data[0]["choice"]) == set("abc")
+
+
 def test_simulated_choices_follow_the_simulated_history():
     design = {"subject": np.repeat(np.arange(300), 30).tolist(), "block": 1}
     reward = {"plates": ["trial"], "dist": "Bernoulli(payoff[choice])", "observed": True}

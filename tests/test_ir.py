@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from oracle_checks import BACKENDS, density_on
-from scipy import special
+from scipy import sparse, special
 
-from cogspec.ir import functions, shapes
+from cogspec.ir import functions, shapes, structure
 from cogspec.ir.core import const, variable
 from cogspec.ir.evaluate import evaluate
 from cogspec.ir.functions import ELEMENTARY
@@ -146,3 +146,12 @@ def test_gradients_at_ties_and_zeros(backend):
     value, gradient = density_on(backend, Program({"x": 2}, {}, {}, {"x": total}, total, {}), {})(np.ones(2))
     assert value == 111
     assert gradient.sum() == 111
+
+
+def test_connected_components_are_scipys():
+    rng = np.random.default_rng(0)
+    for count in (1, 5, 60, 400):
+        starts, ends = rng.integers(count, size=(2, 3 * count // 4))
+        graph = sparse.coo_array((np.ones(starts.size), (starts, ends)), shape=(count, count))
+        expected = sparse.csgraph.connected_components(graph, directed=False)[1]
+        assert np.array_equal(structure._connected(starts, ends, count), expected)

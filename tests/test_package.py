@@ -26,6 +26,7 @@ LAYERS = [
     "render",
     "api",
     "cli",
+    "conformance",
 ]
 
 

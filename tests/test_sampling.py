@@ -98,6 +98,18 @@ def test_an_unbounded_count_is_sampled():
     assert_matches(fit, "n", 7 + 15, 15**0.5)
 
 
+@pytest.mark.parametrize("least", [0, 2])
+def test_an_unbounded_count_keeps_to_its_support(least):
+    fit = cogspec.loads(f"""
+        nodes:
+          n: {{dist: Poisson(1), truncated: {{lower: {least}}}}}
+          y: {{dist: "Normal(n, sd=3)", observed: 2}}
+    """).fit()
+    counts = np.arange(least, 40)
+    assert fit.draws("n").min() == least
+    assert_matches(fit, "n", *moments(counts, stats.poisson.pmf(counts, 1) * stats.norm.pdf(2, counts, 3)))
+
+
 def test_a_latent_multinomial_is_sampled():
     fit = cogspec.loads("""
         data: {values: {seen: [4, 0, 1]}}

@@ -28,6 +28,10 @@ def _softplus_slope(primals: Any, tangents: Any) -> Any:
 
 def _take(x: Any, index: Any) -> Any:
     """Without the barrier, XLA computes the source again for every element that reads it."""
+    count = x.shape[-1]
+    if index.size >= max(256, 16 * count):
+        # Neighbours read different copies, since in the gradient each addition to a place waits for the last.
+        x, index = jnp.tile(x, 4), index + (lax.iota(index.dtype, index.size) % 4 * count).reshape(index.shape)
     return lax.optimization_barrier(x).at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 

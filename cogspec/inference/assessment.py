@@ -56,8 +56,6 @@ class Assessor:
         self._last: tuple[Trace, Array] | None = None
 
     def _evaluate(self, ops: list[Op], trace: Trace, tuning: Tuning) -> list[Array]:
-        if not ops:
-            return []
         results = Evaluator(ops)(self._program.inputs(trace.columns, tuning), trace.log_density.size)
         return [result.reshape(-1, *trace.log_density.shape) for result in results]
 

@@ -24,7 +24,9 @@ def propose(held: HeldSite, current: Array, elements: Array, rng: np.random.Gene
         least, counts = held.start[0, elements, None], held.counts[elements, None]
         reach = np.where(counts < np.inf, np.maximum(counts, 2), 300)
         jump = np.floor(reach ** rng.random(shape)) * rng.choice([-1, 1], shape)
-        return np.where(counts < np.inf, least + (current - least + jump) % reach, current + jump)
+        moved = np.where(counts < np.inf, least + (current - least + jump) % reach, current + jump)
+        # The density leaves out the checks that the site's range settles, so it cannot reject these itself.
+        return np.where((moved >= held.site.range[0]) & (moved <= held.site.range[1]), moved, current)
     first = rng.integers(size, size=shape)
     second = (first + rng.integers(1, max(size, 2), size=shape)) % size
     if held.move == "transfer":

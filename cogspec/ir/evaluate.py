@@ -22,7 +22,7 @@ class Evaluator:
         order = list(ancestry(outputs))
         self._variables = [op for op in order if op.name == "variable"]
         self._constants = {op: op.value[..., None] for op in order if op.is_const}
-        self._chunk = max(1, _CHUNK_ELEMENTS // max((op.size for op in order), default=1) if order else 1)
+        self._chunk = max(1, _CHUNK_ELEMENTS // max((op.size for op in order), default=1))
         uses = Counter(arg for op in order for arg in op.args) + Counter(self.outputs)
         self._steps = []
         for op in order:

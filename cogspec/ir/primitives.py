@@ -46,6 +46,16 @@ def _segment_sum(x: Array, segments: Array, count: int) -> Array:
     return sums
 
 
+def running_sum(x: Array) -> Array:
+    """Along the first axis. NumPy's own goes one column at a time, which is slow if there are many."""
+    if x[0].size < 128:
+        return np.cumsum(x, axis=0)
+    sums = x.astype(float, order="C")
+    for previous, row in zip(sums, sums[1:], strict=False):
+        row += previous
+    return sums
+
+
 def _concat(*parts: Array) -> Array:
     batch = max(part.shape[-1] for part in parts)
     return np.concatenate([np.broadcast_to(part, (*part.shape[:-1], batch)) for part in parts])
@@ -99,7 +109,7 @@ STRUCTURAL: dict[str, Callable[..., Array]] = {
     "concat": _concat,
     "sum": lambda x: x.sum(axis=0),
     "amax": lambda x: x.max(axis=0),
-    "cumsum": lambda x: np.cumsum(x, axis=0),
+    "cumsum": running_sum,
     "segment_sum": _segment_sum,
 }
 """`take` and `segment_sum` work along the last axis, which holds cells. The others work along the first."""

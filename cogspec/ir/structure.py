@@ -117,9 +117,6 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
 
     An element that depends on no source is labelled -1. The other labels count up from 0.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     members: dict[Op, Array] = {}
     links: list[tuple[Array, Array]] = [(np.zeros(0, int), np.zeros(0, int))]
     count = 0
@@ -153,8 +150,7 @@ def components(outputs: Sequence[Op], sources: Collection[Op]) -> dict[Op, Array
         links.append((inflow[is_link], np.broadcast_to(spread, inflow.shape)[is_link]))
 
     starts, ends = (np.concatenate(side) for side in zip(*links, strict=True))
-    graph = coo_array((np.ones(starts.size, dtype=bool), (starts, ends)), shape=(count, count))
-    labels = np.append(connected_components(graph, directed=False)[1], -1)
+    labels = np.append(_connected(starts, ends, count), -1)
     return {op: labels[members.get(op, np.full(op.shape, -1))] for op in (*sources, *outputs)}
 
 
@@ -201,3 +197,15 @@ def spans(outputs: Sequence[Op], source: Op, numbers: Array) -> dict[Op, Array]:
         else:
             found[op] = operands[0].max(axis=0)
     return {op: of(op) * [-1, 1] for op in outputs}
+
+
+def _connected(starts: Array, ends: Array, count: int) -> Array:
+    """SciPy's `connected_components`, whose import would be a tenth of a short run."""
+    roots = np.arange(count)
+    while (is_apart := starts != ends).any():
+        starts, ends = starts[is_apart], ends[is_apart]
+        np.minimum.at(roots, np.maximum(starts, ends), np.minimum(starts, ends))
+        while not np.array_equal(higher := roots[roots], roots):
+            roots = higher
+        starts, ends = roots[starts], roots[ends]
+    return np.cumsum(roots == np.arange(count))[roots] - 1

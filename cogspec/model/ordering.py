@@ -61,10 +61,12 @@ def in_order(graph: Graph) -> dict[str, Node]:
         raise InputError(message, nodes[ring[0]].position, hint=hint)
     if any(parent not in nodes for node in nodes.values() for parent in node.parents):
         return nodes
-    waits_for = {name: set(node.parents) for name, node in nodes.items()}
-    for name, members in graph.recurrent.items():
-        outside = {parent for member in members for parent in nodes[member].parents}.difference(members)
-        waits_for[name] = outside.union(present[name])
+    # A ring is drawn whole, so its members come after all its parents and before all its children.
+    rings = graph.recurrent
+    waits_for = {name: {n for p in node.parents for n in rings.get(p, [p])} for name, node in nodes.items()}
+    for name, members in rings.items():
+        reached = {n for member in members for p in nodes[member].parents for n in rings.get(p, [p])}
+        waits_for[name] = reached.difference(members).union(present[name])
     _refuse_long_chain(nodes, {name: waits_for[name] for name in nodes if nodes[name].deterministic})
     _refuse_deep_expressions(graph)
     _refuse_unstated_levels(nodes)

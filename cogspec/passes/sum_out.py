@@ -14,7 +14,7 @@ from cogspec.data import keys
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, as_op, const, variable, variables_of
 from cogspec.ir.functions import logsumexp_first
-from cogspec.ir.primitives import Array
+from cogspec.ir.primitives import Array, running_sum
 from cogspec.ir.structure import components
 from cogspec.passes import densities, supports
 from cogspec.passes.chains import Chains
@@ -131,7 +131,7 @@ class Enumeration:
 def draw_index(log_weights: Array, rng: np.random.Generator) -> Array:
     """An index along the first axis, for each position along the others."""
     with np.errstate(invalid="ignore"):
-        running = np.cumsum(np.exp(log_weights - log_weights.max(axis=0)), axis=0)
+        running = running_sum(np.exp(log_weights - log_weights.max(axis=0)))
     return (running[:-1] < running[-1] * (1 - rng.random(running.shape[1:]))).sum(axis=0)
 
 
