@@ -15,7 +15,6 @@ Each model's threshold gives one false alarm in a thousand. The exit status is 1
 
 import argparse
 import json
-import re
 import sys
 import tempfile
 import time
@@ -27,6 +26,7 @@ from bugs_jags import CHAINS, jags_draws
 
 import cogspec
 from cogspec.bugs.naming import legal
+from cogspec.bugs.parser import parse_model
 from cogspec.inference.diagnostics import ess_of_mean, mixing
 
 FALSE_ALARMS = 0.001
@@ -110,7 +110,7 @@ def compared(model: Path, seconds: float) -> str:
         spec = cogspec.load(imported.spec)
         spec.check()
         fit = spec.fit(chains=CHAINS)
-    defined = dict.fromkeys(re.findall(r"([A-Za-z][\w.]*)\s*(?:\[[^~<]*?\])?\)?\s*(?:~|<-)", model.read_text()))
+    defined = dict.fromkeys(each.target.name for each in parse_model(model.read_text(), model.name).model)
     small = [n for n in defined if legal(n) in imported.indices and fit.dataset.domain(legal(n)).size <= MOST_CELLS]
     names = settings.get("judged", small)
     ours = {name: spec_draws(fit, name, imported.indices[legal(name)]) for name in names}
