@@ -34,7 +34,14 @@ def parse() -> argparse.Namespace:
     add("--table", action="store_true", help="print the results as Markdown and run nothing")
     add("--data-folder", type=path, help="holds the real data, under the file names in peers/suite.py")
     add("--expert-folder", type=path, help=f"holds JAGS texts that pool trials, for the tool {EXPERT}")
-    add("--models", nargs="+", choices=[*GROUPS, *CASES], default=list(GROUPS), metavar="MODEL", help="or small, large, trials")
+    add(
+        "--models",
+        nargs="+",
+        choices=[*GROUPS, *CASES],
+        default=list(GROUPS),
+        metavar="MODEL",
+        help="or small, large, trials",
+    )
     add("--tools", nargs="+", choices=tables.TOOLS, default=["cogspec", "numpyro", "pymc", "stan", "jags", EXPERT])
     add("--runs", nargs="+", choices=RUNS, default=RUNS, help="with empty caches, or with full ones and another seed")
     add("--seeds", type=int, default=3, help="how many (default 3)")

@@ -62,3 +62,19 @@ def test_value_and_gradient(name, backend):
         value, gradient = density(np.array([u]))
         assert_close([value, trial.log_density(np.array([u]))], exact(u))
         np.testing.assert_allclose(gradient, (exact(u + 1e-3) - exact(u - 1e-3)) / 2e-3, rtol=1e-6)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_count_of_zero_is_possible_where_its_chance_underflows(backend):
+    trial = Trial(
+        dataset_of("""
+            data: {values: {answer: [1, 2, 3, 90], k: [4, 3, 1, 0]}}
+            plates: {answer: }
+            nodes:
+              width: {dist: "Uniform(0.5, 1)"}
+              p: {plates: [answer], deterministic: "normalize(exp(-(answer / width)^2) / width, over=answer)"}
+              k: {plates: [answer], dist: "Multinomial(p=p, over=answer)", observed: true}
+              again: {plates: [answer], dist: "Binomial(n=8, p=p)", observed: k}
+        """)
+    )
+    trial.check_backend(backend)

@@ -280,7 +280,7 @@ def test_files_are_never_replaced_unasked(tmp_path):
 
 def test_the_manuals_command_writes_its_lines_and_imports_no_library(cli, tmp_path):
     page = (ROOT / "docs" / "export.md").read_text(encoding="utf-8")
-    command, lines = (re.search(rf"(?ms)^```{kind}\n(.*?)^```", page)[1].splitlines() for kind in ("sh", "python"))
+    command, lines = (re.search(rf"(?ms)^```{kind}\n(.*?)^```", page)[1].splitlines() for kind in ("sh", "text"))
     done = cli(*shlex.split(command[0])[1:], env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert done.returncode == 0 and not re.search(r"(?m)\| +(jax|numpyro|pymc|pytensor)$", done.stderr)
     written = (tmp_path / command[1].removeprefix("python ")).read_text(encoding="utf-8")

@@ -40,7 +40,7 @@ def test_the_draws_open_in_arviz_with_plates_and_labels(retention, tmp_path):
     assert float(rows["theta[S2,7]"]["mean"]) == pytest.approx(float(cell.mean()))
     assert float(rows["theta[S2,7]"]["ess_bulk"]) == pytest.approx(float(az.ess(cell.to_dataset())["theta"]), rel=0.02)
     record = json.loads((folder / "run.json").read_text())
-    assert record["format_version"] == 1 and record["seed"] == 0 and "numpyro" in record["versions"]
+    assert record["format_version"] == 1 and record["seed"] == 0 and "jax" in record["versions"]
     assert record["spec"]["nodes"]["mu_alpha"]["dist"] == "Uniform(0, 1)"
 
 

@@ -1,11 +1,11 @@
-"""The NumPyro backend. JAX is imported only when a program is compiled."""
+"""The NumPyro backend. It builds and exports NumPyro models, and samples with the core's NUTS compiled by JAX."""
 
 from cogspec.plugin import Engine, Program, Tuning
 from cogspec_numpyro.dialect import DIALECT
 
 
 class NumPyroBackend:
-    libraries = ("numpyro", "jax", "jaxlib")
+    libraries = ("jax", "jaxlib")
     dialect = DIALECT
 
     def compile(self, program: Program, device: str = "cpu") -> Engine:

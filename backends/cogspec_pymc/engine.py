@@ -85,6 +85,7 @@ class _Chains:
             self._model(initial_point_func=start),
             draws=draws,
             tune=self._setup.warmup,
+            maxdepth=self._setup.depth,
             chains=1,
             cores=1,
             seed=int(self._rng.integers(2**31)),

@@ -126,7 +126,9 @@ def _arrays(data: dict) -> dict:
 def main(name: str, data_folder: str, size: str, work: str) -> None:
     """Prints the file that cogspec should read."""
     case, folder = CASES[name], Path(work)
-    path = simulate.write(name, folder, float(size)) if case.is_simulated else case.file and Path(data_folder, case.file)
+    path = (
+        simulate.write(name, folder, float(size)) if case.is_simulated else case.file and Path(data_folder, case.file)
+    )
     data = _arrays(globals()[case.model](path and pd.read_csv(path)))
     (folder / "trials.pickle").write_bytes(pickle.dumps(data))
     if case.has_expert:

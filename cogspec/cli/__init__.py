@@ -36,7 +36,7 @@ app.command()(exporting.export)
 
 
 def main() -> None:
-    # Chains have the cores, and BLAS's threads would only spin against them on matrices this small.
+    # The matrices here are too small for BLAS's threads, which would spin from the moment that NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing makes millions of objects and little garbage; collecting it would take a tenth of a short run.
     gc.set_threshold(500_000)

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from cogspec.errors import InputError, listing, shortened, suggest
+from cogspec.inference.nuts import MOST_DEPTH
 from cogspec.ir.primitives import Array
 from cogspec.passes.program import Program, Tuning
 
@@ -29,6 +30,8 @@ class Setup:
     tuning: Tuning
     is_retry: bool = False
     """An earlier attempt mixed badly, so a more costly adaptation is worth while."""
+    depth: int = MOST_DEPTH
+    """How many times a trajectory may double. A pilot run asks for less, and a backend may ignore that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,9 @@ class Trace:
     def columns(self) -> Array:
         """The positions as the NumPy evaluator takes them: (size, draws of one chain after another)."""
         return np.ascontiguousarray(self.positions.reshape(self.log_density.size, self.positions.shape[-1]).T)
+
+    def of(self, chains: Array, draws: slice = slice(None)) -> "Trace":
+        return Trace(*(getattr(self, field.name)[chains, draws] for field in fields(Trace)))
 
     @staticmethod
     def join(traces: Sequence["Trace"], axis: int = 1) -> "Trace":

@@ -4,8 +4,10 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from cogspec.inference import starts
 from cogspec.inference.assessment import FAR_APART, FEWEST_TO_JUDGE, MOST_DIVERGENT, Assessment, Assessor
@@ -29,9 +31,13 @@ _MOST_SD_ERROR, _MOST_FOR_PRECISION = 0.04, 16_000
 _CHEAP_WORK, _NOTICEABLE_WORK, _COSTLY_WORK = 1000, 15_000, 100_000
 """Array elements in one evaluation of the density."""
 _WARMUP = 300
-_PILOT_WARMUP, _PILOT_DRAWS = 120, 60
+_PILOT_WARMUP, _PILOT_DRAWS, _PILOT_DEPTH = 120, 60, 6
+_FAR_BELOW = 20
+"""In log density."""
 _LADDER = (0.8, 0.9, 0.97, 0.995)
 _MOST_RESTARTS = 3
+
+_thread_pools = cache(ThreadpoolController)
 
 type Progress = Callable[[str], None]
 
@@ -61,7 +67,9 @@ class Run:
 
 
 def converge(compiled: Compiled, backend: Backend, settings: Settings, progress: Progress) -> Run:
-    return _Controller(compiled, backend, settings, progress).run()
+    # Chains have the cores, and BLAS's threads would only spin against them on matrices this small.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _Controller(compiled, backend, settings, progress).run()
 
 
 class _Controller:
@@ -156,11 +164,22 @@ class _Controller:
 
     def pilot(self) -> None:
         """A short run that finds the bulk of the posterior and the shape of the transforms."""
+        depth = _PILOT_DEPTH - (self.work > _COSTLY_WORK)
         while True:
-            chains = self.start(replace(self.setup, warmup=_PILOT_WARMUP, target_accept=_LADDER[0]))
-            trace = Trace.join(list(chains.extend(_PILOT_DRAWS)))
+            chains = self.start(replace(self.setup, warmup=_PILOT_WARMUP, target_accept=_LADDER[0], depth=depth))
+            trace = self.without_stragglers(Trace.join(list(chains.extend(_PILOT_DRAWS))))
             if not (self.assessor.heights_differ(trace, self.setup.tuning) and self.restart(trace)):
                 return self.recentre(trace)
+
+    def without_stragglers(self, trace: Trace) -> Trace:
+        """If most chains agree, one that is still far below them takes a leader's draws, in reverse order."""
+        heights, spread = trace.log_density.mean(axis=1), np.median(trace.log_density.std(axis=1))
+        is_behind = heights < heights.max() - max(_FAR_BELOW, 4 * spread)
+        leaders = np.flatnonzero(~is_behind)
+        if not 0 < is_behind.sum() < leaders.size or self.assessor.heights_differ(trace.of(leaders), self.setup.tuning):
+            return trace
+        self.notes[:] = ["A chain was stuck far below the others while tuning, so it was restarted from among them."]
+        return Trace.join([trace.of(leaders), trace.of(leaders[: is_behind.sum()], slice(None, None, -1))], axis=0)
 
     def restart(self, trace: Trace) -> bool:
         if not self.engine or self.restarts == _MOST_RESTARTS:

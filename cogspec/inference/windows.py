@@ -48,7 +48,7 @@ class Kernel(Protocol):
 
 class WindowedChains:
     def __init__(self, kernel: Kernel, positions: Array, free_size: int, setup: Setup) -> None:
-        self._kernel, self._batch = kernel, 2
+        self._kernel, self._batch, self._depth = kernel, 2, setup.depth
         generators = np.random.default_rng(setup.seed).spawn(len(positions))
         self._chains = [Chain.at(position, free_size, rng) for position, rng in zip(positions, generators, strict=True)]
         history = np.zeros((2, len(positions), 0, free_size))
@@ -77,7 +77,7 @@ class WindowedChains:
         """In batches that are short enough for Ctrl-C to be heard."""
         while count > 0:
             began, batch = time.monotonic(), min(count, self._batch)
-            yield self._kernel.advance(self._chains, Request(batch, depth, target_accept))
+            yield self._kernel.advance(self._chains, Request(batch, min(depth, self._depth), target_accept))
             affordable = int(_PATIENCE * batch / max(time.monotonic() - began, 1e-6))
             self._batch = max(1, min(affordable, 4 * self._batch, MOST_TRANSITIONS))
             count -= batch

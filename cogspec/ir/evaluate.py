@@ -13,6 +13,10 @@ from cogspec.ir.primitives import NUMPY, Array
 
 _CHUNK_ELEMENTS = 250_000  # keeps the working arrays in the processor's cache
 
+# Once a block this large has been freed, glibc reuses freed memory. Until then it maps fresh pages for every working
+# array, which takes longer than the arithmetic on them.
+np.empty(30_000_000, dtype=np.uint8)
+
 
 class Evaluator:
     """Inputs and outputs have the operation's shape and then an axis of draws, which may have length 1."""

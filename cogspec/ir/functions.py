@@ -161,13 +161,21 @@ def log_rising(base: Op, steps: Operand) -> Op:
 def times_log(weight: Operand, logarithm: Op) -> Op:
     """The product, taking 0 * log(0) as 0."""
     factor = as_number(weight)
-    if is_finite(logarithm.range):
-        return factor * logarithm
-    if factor.is_const and factor.shape:
-        # Kept even if no weight is 0, so that new counts compile to the same program.
-        shape = np.broadcast_shapes(factor.shape, logarithm.shape)
-        return factor * make("where", (const(factor.value == 0), as_op(0.0), logarithm), shape)
-    return factor * where(equal(factor, 0.0), 0.0, logarithm)
+    shape = np.broadcast_shapes(factor.shape, logarithm.shape)
+
+    def unless_zero(stand_in: float, x: Op) -> Op:
+        if factor.is_const and factor.shape:
+            # Kept even if no weight is 0, so that new counts compile to the same program.
+            return make("where", (const(factor.value == 0), as_op(stand_in), x), shape)
+        return where(equal(factor, 0.0), stand_in, x)
+
+    def guarded(x: Op) -> Op:
+        """A value that is positive in exact arithmetic can still underflow."""
+        if x.shape != shape or x.is_const or x.name not in ("log", "add", "sub"):
+            return x
+        return apply("log", unless_zero(1.0, x.args[0])) if x.name == "log" else apply(x.name, *map(guarded, x.args))
+
+    return factor * (guarded(logarithm) if is_finite(logarithm.range) else unless_zero(0.0, logarithm))
 
 
 def log_either(is_one: Op, p: Op) -> Op:

@@ -35,14 +35,19 @@ def _scalar_or_special(scalar: Callable[[float], float], name: str, above: float
 
 
 def _softplus(x: Array) -> Array:
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    """In place, since fresh memory for each step costs more than the arithmetic."""
+    result = np.copysign(x, -1.0)
+    np.log1p(np.exp(result, out=result), out=result)
+    return np.add(result, np.maximum(x, 0), out=result)
 
 
 def _segment_sum(x: Array, segments: Array, count: int) -> Array:
-    order = np.argsort(segments, kind="stable")
-    present, starts = np.unique(segments[order], return_index=True)
+    if (segments[1:] < segments[:-1]).any():
+        order = np.argsort(segments, kind="stable")
+        x, segments = np.take(x, order, axis=-2), segments[order]
+    starts = np.flatnonzero(np.append(True, segments[1:] != segments[:-1]))
     sums = np.zeros((*x.shape[:-2], count, x.shape[-1]))
-    sums[..., present, :] = np.add.reduceat(x[..., order, :], starts, axis=-2)
+    sums[..., segments[starts], :] = np.add.reduceat(x, starts, axis=-2)
     return sums
 
 

@@ -107,7 +107,7 @@ def _read_layer(path: Path, descendants: tuple[Path, ...]) -> _Layer:
 
 def _layer(text: str, file: str, folder: Path, lineage: tuple[Path, ...]) -> _Layer:
     if _OTHER_LANGUAGE.match(text):
-        hint = "each variable becomes an entry of nodes:, and each loop a plate; see the manual's page on BUGS"
+        hint = "`cogspec import` turns BUGS and JAGS code into a spec"
         raise InputError("this is BUGS, JAGS or Stan code, and a spec is YAML", Position(file, 1, 1), hint=hint)
     content, places = read_yaml(text, file)
     if not isinstance(content, dict):
