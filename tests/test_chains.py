@@ -7,7 +7,8 @@ import pytest
 from oracle_checks import BACKENDS, Trial, assert_close, dataset_of
 from scipy import special, stats
 
-from cogspec.inference.completion import Cells, posterior_completer
+from cogspec.inference.completer import Cells
+from cogspec.inference.completion import posterior_completer
 
 _rng = np.random.default_rng(3)
 _subjects = _rng.permutation(np.repeat([1, 2, 3], [8, 5, 1]))

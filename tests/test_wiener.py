@@ -12,7 +12,8 @@ from scipy import integrate, stats
 
 import cogspec
 from cogspec.errors import InputError
-from cogspec.inference.completion import Cells, posterior_completer, predicted
+from cogspec.inference.completer import Cells, predicted
+from cogspec.inference.completion import posterior_completer
 from cogspec.ir.evaluate import evaluate
 
 STAN = pd.read_csv(Path(__file__).parent / "stan" / "wiener.csv")

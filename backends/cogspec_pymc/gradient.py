@@ -1,6 +1,7 @@
 """The PyMC model's log density and gradient for Numba to compile. A run that is cached never imports this, or PyMC."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pytensor
@@ -28,9 +29,20 @@ def _shared(convert: Callable[..., Any]) -> Callable[..., Any]:
     return shared
 
 
-for _kind, _convert in list(numba_funcify.registry.items()):
-    if issubclass(_kind, ScalarOp | DimShuffle | CAReduce | Reshape) and _kind is not Composite:
-        numba_funcify.register(_kind, _shared(_convert))
+@contextmanager
+def _sharing() -> Iterator[None]:
+    """Only for this model, so that the caller's own use of PyTensor is left as it was."""
+    kinds = ScalarOp | DimShuffle | CAReduce | Reshape
+    usual = {
+        kind: own for kind, own in numba_funcify.registry.items() if issubclass(kind, kinds) and kind is not Composite
+    }
+    for kind, convert in usual.items():
+        numba_funcify.register(kind, _shared(convert))
+    try:
+        yield
+    finally:
+        for kind, convert in usual.items():
+            numba_funcify.register(kind, convert)
 
 
 def value_and_gradient(program: Program, given: dict[str, int]) -> Any:
@@ -42,7 +54,8 @@ def value_and_gradient(program: Program, given: dict[str, int]) -> Any:
     position, own = _joined(sites, list(program.free.values()))
     data, others = _joined([model[name] for name in given], list(given.values()))
     outputs = graph_replace(outputs, own | others, strict=False)
-    return pytensor.function([position, data], outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn.py_func
+    with _sharing():
+        return pytensor.function([position, data], outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn.py_func
 
 
 def _joined(variables: list[Any], sizes: list[int]) -> tuple[Any, dict[Any, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cogspec.errors import Problem
-from cogspec.inference.completion import Cells, Completer
+from cogspec.inference.completer import Cells, Completer
 from cogspec.ir.primitives import Array
 from cogspec.model import terms
 from cogspec.model.graph import Graph, Node

@@ -10,7 +10,7 @@ from cogspec.errors import Problem
 from cogspec.inference.groups import GroupMaker
 from cogspec.model.graph import Node
 from cogspec.passes.compiler import Compiled, compile_model
-from cogspec.passes.sum_out import Enumeration
+from cogspec.passes.enumeration import Enumeration
 
 
 @dataclass(frozen=True)

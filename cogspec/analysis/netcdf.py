@@ -12,7 +12,7 @@ from cogspec.analysis.axes import Axis, axes_of, variable_name
 from cogspec.analysis.results import Record, Results
 from cogspec.data.cells import Layout, Levels
 from cogspec.data.dataset import Dataset, Observations
-from cogspec.inference.completion import Cells
+from cogspec.inference.completer import Cells
 from cogspec.inference.groups import Group
 from cogspec.ir.primitives import Array
 from cogspec.model.plates import resolve_plates

@@ -4,7 +4,7 @@ import numpy as np
 
 from cogspec.analysis.advice import prior_draws
 from cogspec.errors import InputError
-from cogspec.inference.completion import Completer
+from cogspec.inference.completer import Completer
 from cogspec.ir import shapes
 from cogspec.ir.core import const
 from cogspec.ir.evaluate import Evaluator

@@ -10,7 +10,8 @@ from cogspec.analysis.prediction_matching import summaries_to_keep
 from cogspec.analysis.results import Results
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError, blame
-from cogspec.inference.completion import Cells, posterior_completer, predicted, prior_completer
+from cogspec.inference.completer import Cells, predicted
+from cogspec.inference.completion import posterior_completer, prior_completer
 from cogspec.inference.forward import drawer
 from cogspec.ir import shapes
 from cogspec.ir.evaluate import Evaluator

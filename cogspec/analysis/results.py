@@ -9,7 +9,8 @@ import numpy as np
 from cogspec.analysis.summary import Row, summarise, with_probabilities
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError, suggest
-from cogspec.inference.completion import Cells, posterior_completer, predicted
+from cogspec.inference.completer import Cells, predicted
+from cogspec.inference.completion import posterior_completer
 from cogspec.inference.groups import Group
 from cogspec.ir.primitives import Array
 from cogspec.passes.compiler import Compiled, compile_model

@@ -12,7 +12,8 @@ from cogspec.analysis.simulation_tables import Columns, Writer
 from cogspec.data.binding import bind
 from cogspec.data.dataset import Dataset
 from cogspec.errors import InputError
-from cogspec.inference.completion import Cells, prior_completer
+from cogspec.inference.completer import Cells
+from cogspec.inference.completion import prior_completer
 from cogspec.ir.core import variable
 from cogspec.ir.primitives import Array
 from cogspec.ir.ranges import ANYTHING

@@ -25,8 +25,9 @@ from cogspec.passes import densities, supports
 from cogspec.passes.chains import Chains
 from cogspec.passes.collapse import Summer
 from cogspec.passes.compiler import Compiled
+from cogspec.passes.enumeration import Enumeration
 from cogspec.passes.parts import Part, parts_of
-from cogspec.passes.sum_out import Enumeration, assemble
+from cogspec.passes.sum_out import assemble
 from cogspec.passes.thresholds import Threshold
 
 _MOST_CANDIDATES = 1000

@@ -17,10 +17,10 @@ from cogspec.model.distributions.family import Family
 from cogspec.model.distributions.scalar import intersect
 from cogspec.model.terms import Draw, Term
 from cogspec.passes import densities
+from cogspec.passes.enumeration import draw_index
 from cogspec.passes.hoist import hoist
 from cogspec.passes.lowering import Lowerer
 from cogspec.passes.parts import Part
-from cogspec.passes.sum_out import draw_index
 
 type Values = Mapping[str, Array]
 """Stochastic nodes as (cells, draws)."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cogspec.inference.completion import Cells, Completer, posterior_completer, predicted, prior_completer
+from cogspec.inference.completer import Cells, Completer, predicted
+from cogspec.inference.completion import posterior_completer, prior_completer
 from cogspec.inference.converge import Run
 from cogspec.ir import shapes
 from cogspec.ir.evaluate import Evaluator

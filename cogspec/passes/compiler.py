@@ -14,13 +14,13 @@ from cogspec.ir.functions import logsumexp_first, where
 from cogspec.passes import densities, sum_out, thresholds, walks
 from cogspec.passes.centring import Centring
 from cogspec.passes.collapse import Summer
+from cogspec.passes.enumeration import Enumeration
 from cogspec.passes.expand import Expander, only_through_jumps
 from cogspec.passes.hoist import hoist
 from cogspec.passes.parts import Part
 from cogspec.passes.plan import Plan
 from cogspec.passes.program import Program
 from cogspec.passes.prune import Pruned, gather_evidence, prune
-from cogspec.passes.sum_out import Enumeration
 from cogspec.passes.thresholds import Threshold
 from cogspec.passes.tighten import implied_bounds
 

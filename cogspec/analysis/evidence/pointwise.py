@@ -16,8 +16,8 @@ from cogspec.ir.primitives import Array
 from cogspec.ir.structure import Signatures, restrict
 from cogspec.passes import densities
 from cogspec.passes.compiler import Compiled
+from cogspec.passes.enumeration import Enumeration
 from cogspec.passes.parts import Part, anywhere
-from cogspec.passes.sum_out import Enumeration
 
 _CHUNK_NUMBERS = 4_000_000
 _IMPOSSIBLE = -1e6

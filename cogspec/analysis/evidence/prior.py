@@ -10,7 +10,8 @@ from cogspec.analysis.evidence.claims import Claim, Place
 from cogspec.analysis.evidence.estimate import AIM, HEAVY_TAIL, Estimate, Unknown, log_mean_exp, tail_shape
 from cogspec.analysis.evidence.weigher import Weigher
 from cogspec.analysis.results import Results
-from cogspec.inference.completion import Cells, Completer, prior_completer
+from cogspec.inference.completer import Cells, Completer
+from cogspec.inference.completion import prior_completer
 from cogspec.ir.evaluate import evaluate
 from cogspec.ir.primitives import Array
 from cogspec.model.terms import Term

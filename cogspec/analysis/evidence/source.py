@@ -12,7 +12,8 @@ from cogspec.analysis.results import Results
 from cogspec.data.dataset import Dataset, Observations
 from cogspec.inference.assessment import APART
 from cogspec.inference.backend import Setup, Trace, load_backend
-from cogspec.inference.completion import Cells, posterior_completer
+from cogspec.inference.completer import Cells
+from cogspec.inference.completion import posterior_completer
 from cogspec.inference.converge import Settings, converge
 from cogspec.inference.diagnostics import mixing
 from cogspec.ir.core import Op

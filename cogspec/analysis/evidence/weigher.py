@@ -8,7 +8,7 @@ from cogspec.analysis.evidence.claims import Claim, Place
 from cogspec.analysis.evidence.estimate import AIM, Unknown
 from cogspec.analysis.evidence.slices import Equation, Slice
 from cogspec.analysis.evidence.space import elements_read, function_of, narrowed, scalar_of
-from cogspec.inference.completion import Cells
+from cogspec.inference.completer import Cells
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, as_op, const, variable
 from cogspec.ir.primitives import Array

@@ -7,7 +7,8 @@ import numpy as np
 
 from cogspec.analysis.recovery.study import FIGURES, LOG_LIKELIHOOD, QUANTILES, RANKS
 from cogspec.analysis.recovery.truth import Placed, Shape, level_labels, place, places_in
-from cogspec.inference.completion import Cells, posterior_completer
+from cogspec.inference.completer import Cells
+from cogspec.inference.completion import posterior_completer
 from cogspec.ir import shapes
 from cogspec.ir.core import Op, as_op, variables_of
 from cogspec.ir.evaluate import Evaluator, evaluate

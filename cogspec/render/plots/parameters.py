@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from cogspec.analysis.results import Results
-from cogspec.inference.completion import Cells, prior_completer
+from cogspec.inference.completer import Cells
+from cogspec.inference.completion import prior_completer
 from cogspec.ir.primitives import Array
 from cogspec.model.graph import Node
 from cogspec.passes.prune import gather_evidence
