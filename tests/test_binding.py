@@ -347,3 +347,12 @@ def test_an_expression_spreads_a_row_over_a_plate_that_it_names():
     np.testing.assert_array_equal(dataset.observed["go"].values, [1, 1, 0, 0, np.nan, np.nan, 1, 1, 1])
     with pytest.raises(InputError, match="do not say their chance"):
         bind(load_text(text % "chance <= mean(pumps * chance)"))
+
+
+def test_a_label_in_another_case_may_stand_beside_the_datas_own():
+    text = """
+        data: {values: {key: [f, j]}}
+        plates: {t: {rows: true}}
+        nodes: {y: {plates: [t], observed: key == "F" or key == "f"}}
+    """
+    assert bind(load_text(text)).observed["y"].values.tolist() == [1, 0]

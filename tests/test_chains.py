@@ -7,8 +7,10 @@ import pytest
 from oracle_checks import BACKENDS, Trial, assert_close, dataset_of
 from scipy import special, stats
 
+from cogspec.analysis.evidence import pointwise
 from cogspec.inference.completer import Cells
 from cogspec.inference.completion import posterior_completer
+from cogspec.ir.evaluate import evaluate
 
 _rng = np.random.default_rng(3)
 _subjects = _rng.permutation(np.repeat([1, 2, 3], [8, 5, 1]))
@@ -106,3 +108,16 @@ def test_recovered_states_have_their_exact_joint_posterior(name):
             shares, tuple(drawn[n].values[c].astype(int) for n, c in (joint.cells[first], joint.cells[second])), 1
         )
         assert np.all(np.abs(shares - count * expected) < 4.5 * np.sqrt(count * expected) + 1)
+
+
+@pytest.mark.parametrize("name", ["plain", "no way back", "data that follow two states"])
+def test_an_observations_likelihood_is_given_the_others_with_the_states_summed_out(name):
+    trial = Trial(dataset_of(MODELS[name]))
+    values = {node: trial.run(op, trial.position[:, None]) for node, op in trial.program.values.items()}
+    ((part, terms),) = pointwise._terms(trial.compiled)
+    expected = []
+    for cell in part.cells:
+        without = trial.oracle(trial.position)
+        del without.values["y", cell]
+        expected.append(trial.oracle(trial.position).log_density() - without.log_density())
+    assert_close(evaluate(terms, values, 1)[:, 0], expected)

@@ -2,19 +2,23 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from oracle_checks import BACKENDS, Trial, assert_close, dataset_of
-from oracle_laws import diffusion_log_density, upper_chance
+from oracle_laws import Passage, diffusion_log_density, integrated, upper_chance
 from scipy import integrate, stats
 
 import cogspec
 from cogspec.errors import InputError
 from cogspec.inference.completer import Cells, predicted
 from cogspec.inference.completion import posterior_completer
+from cogspec.ir.core import const
 from cogspec.ir.evaluate import evaluate
+from cogspec.model.distributions.scalar import Scalar
+from cogspec.model.distributions.wiener import TIME_GIVEN_RESPONSE
 
 STAN = pd.read_csv(Path(__file__).parent / "stan" / "wiener.csv")
 TRIAL = {"plates": ["trial"]}
@@ -159,3 +163,30 @@ def test_what_cannot_be_generated_is_refused():
         dataset_of(model(f"Wiener({PROCESS}, response=1)", rt={"truncated": {"upper": 3}}))
     with pytest.raises(InputError, match="cannot tell which column"):
         cogspec.loads(json.dumps(SPELLINGS["any expression"])).simulate()
+
+
+@pytest.mark.parametrize("response", [0, 1])
+@pytest.mark.parametrize(("v", "a", "w"), [(0, 1, 0.5), (1.5, 2, 0.1), (-6, 2.5, 0.7), (0.3, 0.6, 0.97)])
+def test_both_tails_are_the_integrals_of_the_density(v, a, w, response):
+    arguments = {"drift": v, "boundary": a, "bias": w, "shift": 0.2, "response": response}
+    scalar = Scalar(TIME_GIVEN_RESPONSE, SimpleNamespace(**{name: const(x) for name, x in arguments.items()}))
+    for time in 0.2 + a**2 * np.array([0.003, 0.05, 0.149, 0.151, 0.7, 9]):
+        found = [scalar.log_mass(bounds).value for bounds in ((None, const(time)), (const(time), None))]
+        expected = [integrated(Passage(**arguments), *bounds) for bounds in ((0.2, time), (time, np.inf))]
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-6)
+
+
+TIMEOUTS = model(
+    data={"rt": [0.5, None, 0.9] * 100, "y": [1, None, 0] * 100},
+    rt={"censored": {"when": "missing(rt)", "at_least": 1}},
+)
+
+
+def test_the_gradient_with_timeouts():
+    Trial(dataset_of(TIMEOUTS)).check_backend("numpyro")
+
+
+def test_a_simulated_timeout_has_no_response():
+    (table,) = cogspec.loads(json.dumps(TIMEOUTS)).simulate(values={"v": 0.3, "a": 1.8, "t": 0.3}).data
+    late = pd.isna(table["rt"])
+    assert 0 < late.sum() < 300 and np.array_equal(late, pd.isna(table["y"]))

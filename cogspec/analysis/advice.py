@@ -14,7 +14,7 @@ from cogspec.passes.compiler import Compiled
 _DRAWS = 400
 _NUMBERS = 400_000
 _FEWEST_DRAWS = 4
-_TIME_FAMILIES = ("ShiftedWald", "ExGaussian", "LogNormal", "Weibull", "Gamma", "Exponential", "Normal")
+_TIME_FAMILIES = ("Wiener", "ShiftedWald", "ExGaussian", "LogNormal", "Weibull", "Gamma", "Exponential", "Normal")
 
 
 def prior_draws(compiled: Compiled, prior: Completer, most: int) -> dict[str, Cells]:
@@ -29,7 +29,7 @@ def advise(compiled: Compiled, prior: Completer) -> list[Problem]:
     found = list(_unused(graph))
     for node in graph.stochastic:
         found += _invalid_mass(compiled, node, draws)
-        if node.name in known and node.draws[0].family.name in _TIME_FAMILIES:
+        if node.name in known and any(draw.family.name in _TIME_FAMILIES for draw in node.draws):
             found += _wrong_units(node, known[node.name], draws[node.name])
     return found
 

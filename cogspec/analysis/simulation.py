@@ -58,14 +58,24 @@ class Simulator:
         self._settings = settings_as_cells(dataset, settings or {})
         self._given = self._settings | {name: dataset.observed[name].values for name in fixed if nodes[name].dist}
         self._completer = prior_completer(self._evidence, {n: ~np.isnan(own) for n, own in self._given.items()})
+        self._lost_with = {node.name: own for node in self._design.regenerated if (own := self._censored_with(node))}
         self._written = {node.name: self._cells_to_write(node) for node in self._design.regenerated}
         self._wanted = {name: np.arange(dataset.domain(name).size) for name in nodes if not nodes[name].is_input}
+
+    def _censored_with(self, node: Node) -> str | None:
+        """The censored node whose gaps are this one's too, as a time's are a response's when trials time out."""
+        observed = self._design.dataset.observed
+        gaps = np.isnan(observed[node.name].values)
+        others = (other for other in self._design.regenerated if other.censoring and other.plates == node.plates)
+        alike = (other.name for other in others if np.array_equal(np.isnan(observed[other.name].values), gaps))
+        return next(alike, None) if gaps.any() and not node.censoring else None
 
     def _cells_to_write(self, node: Node) -> Array:
         """The design's gaps stay, unless it has no outcomes at all or its gaps stand for censoring."""
         found = self._design.dataset.observed[node.name]
         is_present = ~np.isnan(found.values)
-        return is_present if is_present.any() and not node.censoring else found.rows >= 0
+        is_censored = node.censoring or node.name in self._lost_with
+        return is_present if is_present.any() and not is_censored else found.rows >= 0
 
     def draw(self, rng: np.random.Generator) -> Simulated:
         design = self._design.dataset
@@ -76,6 +86,8 @@ class Simulator:
                 notes.append(f"{name} stays missing in the {gaps:,} cells where the design has it missing")
         for node in filter(lambda node: node.censoring, self._design.regenerated):
             recorded |= censor(self._evidence, node, truth, recorded[node.name])
+        for name, censored in self._lost_with.items():
+            recorded[name] = np.where(np.isnan(recorded[censored]), np.nan, recorded[name])
         tables = self._writer.tables(recorded)
         notes = [*design.notes, *unlikely_settings(self._evidence, self._settings, truth), *notes]
         dataset = self._read_back(tables, recorded, notes)

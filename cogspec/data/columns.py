@@ -1,6 +1,6 @@
 """Evaluates the expressions of `observed` and `where` over the rows of a table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
@@ -83,6 +83,8 @@ class Rows:
     """The rows whose result will be used. The others may hold text, or give an undefined result."""
     summaries: dict[Syntax, float] = field(default_factory=dict)
     """Those that are here are not computed again, and those that are computed are added."""
+    quoted: set[str] = field(default_factory=set)
+    """Every label in the expressions so far."""
 
     def column(self, tree: Syntax) -> Column | None:
         if isinstance(tree, syntax.Name) and tree.name in self.plates:
@@ -123,6 +125,7 @@ class Rows:
             return codes, [canonical_label(repr(value)) for value in values.tolist()]
 
     def numbers(self, tree: Syntax) -> Array:
+        self.quoted.update(part.text for part in syntax.walk(tree) if isinstance(part, syntax.Quoted))
         with blame(tree.position), np.errstate(all="ignore"):
             if column := self.column(tree):
                 return column.numbers()
@@ -154,7 +157,10 @@ class Rows:
         if tree.operator in COMPARISONS and syntax.Name(None, "NA") in tree.operands:
             raise InputError("a comparison with NA never holds", hint="write missing(x), or not missing(x)")
         if tree.operator in ("==", "!=") and self._compares_text(tree):
-            left, right, _ = _on_one_list(*map(self.labels, tree.operands))
+            sides = list(map(self.labels, tree.operands))
+            for operand, (_, others) in zip(tree.operands, reversed(sides), strict=True):
+                _refuse_wrong_case(operand, others, self.quoted)
+            left, right, _ = _on_one_list(*sides)
             return np.where((left < 0) | (right < 0), np.nan, (left == right) == (tree.operator == "=="))
         return self._apply(tree.operator, [self.numbers(operand) for operand in tree.operands])
 
@@ -220,3 +226,10 @@ def _truth(x: Array) -> Array:
 def _on_one_list(first: Labels, second: Labels) -> tuple[Array, Array, list[str]]:
     places = {label: place for place, label in enumerate(dict.fromkeys(first[1] + second[1]))}
     return first[0], np.array([*(places[label] for label in second[1]), -1])[second[0]], list(places)
+
+
+def _refuse_wrong_case(operand: Syntax, labels: Collection[str], quoted: Collection[str]) -> None:
+    """Such a comparison would be false in every row. It may be meant if the data's spelling is there as well."""
+    if isinstance(operand, syntax.Quoted) and operand.text not in labels:
+        for label in (label for label in labels if label.casefold() == operand.text.casefold() and label not in quoted):
+            raise InputError(f'no row has "{operand.text}"', operand.position, hint=f'the data spell it "{label}"')

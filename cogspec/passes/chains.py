@@ -5,7 +5,7 @@ even places of a chain take one digit of the state's number, and those at odd pl
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from cogspec.data import keys
 from cogspec.ir import shapes
-from cogspec.ir.core import Op, const, variable
+from cogspec.ir.core import Op, Shape, const, variable
 from cogspec.ir.functions import logsumexp_first, where
 from cogspec.ir.primitives import Array
 from cogspec.ir.ranges import HUGE
@@ -78,38 +78,56 @@ class Chains:
         inner_links = np.where(most >= 0, most, self.ends[chain_of_inner]).astype(np.int64)
         return links, {factor: gap > 0 for factor, gap in gaps.items()}, inner_links
 
+    def _steps(self, of_links: Op, of_cells: Op, outer: Shape) -> Op:
+        """(earlier value, own value, every outer state's links)"""
+        width, copies = self.width, math.prod(outer)
+        before, own = np.arange(width)[:, None, None], np.arange(width)[:, None]
+        places, sizes = np.tile(self.places, copies), np.tile(self.sizes, copies)
+        links, cells = (shapes.flat(table, (table.shape[0], *outer, self.chain.size)) for table in (of_links, of_cells))
+        steps = _at(links, self.joint_state(before, own, places % 2 > 0), places.size) + _at(cells, own, places.size)
+        return where(const((own < sizes) & ((before == 0) | (places > 0))), steps, -math.inf)
+
+    def _solved(self, define: Callable[[Op], Op], order: Array) -> Op:
+        """A weight for each value at each link, as a vector. `order` numbers every outer state's links in time."""
+        size = self.width * order.size
+        unknown = variable("chain weights", (size,), (-math.inf, HUGE))
+        lanes = np.resize(self.chain, size) + np.arange(size) // self.chain.size * self.ends.size
+        definition = shapes.flat(define(unknown), (self.width, order.size))
+        return solve([Unknown(unknown, definition, np.tile(order, self.width), lanes)])[0]
+
     def forward(self, of_links: Op, of_cells: Op) -> tuple[Op, Op]:
         """From log weights by joint state and by one cell's state, both shaped (states, outer states..., links).
 
         Returns the weights of each link's (earlier value, own value) with all that precedes it summed out, and
         those of each chain's last value.
         """
-        width, count = self.width, self.chain.size
-        outer = np.broadcast_shapes(of_links.shape[1:-1], of_cells.shape[1:-1])
-        rest = math.prod(outer) * count
-        before, own = np.arange(width)[:, None, None], np.arange(width)[:, None]
-        columns, places = np.arange(rest), np.tile(self.places, math.prod(outer))
-        sizes = np.tile(self.sizes, math.prod(outer))
-
-        def at(table: Op, states: Array, shift: Array | int = 0) -> Op:
-            vector = table if len(table.shape) == 1 else shapes.flat(table, (table.shape[0], *outer, count))
-            return shapes.take(vector, states * rest + columns - shift)
-
-        is_real = (own < sizes) & ((before == 0) | (places > 0))
-        steps = at(of_links, self.joint_state(before, own, places % 2 > 0)) + at(of_cells, own)
-        steps = where(const(is_real), steps, -math.inf)
+        width, outer = self.width, np.broadcast_shapes(of_links.shape[1:-1], of_cells.shape[1:-1])
+        steps, places = self._steps(of_links, of_cells, outer), np.tile(self.places, math.prod(outer))
 
         def extended(weights: Op) -> Op:
-            reached = where(const(places > 0), at(weights, before, places > 0), 0.0)
-            return shapes.broadcast(steps + reached, (width, width, rest))
+            reached = _at(weights, np.arange(width)[:, None, None], places.size, -1 * (places > 0))
+            return shapes.broadcast(steps + where(const(places > 0), reached, 0.0), (width, width, places.size))
 
-        unknown = variable("forward weights", (width * rest,), (-math.inf, HUGE))
-        definition = shapes.flat(logsumexp_first(extended(unknown)), (width, rest))
-        lanes = np.tile(self.chain, width * math.prod(outer)) + np.arange(width * rest) // count * self.ends.size
-        (weights,) = solve([Unknown(unknown, definition, np.tile(places, width), lanes)])
-        last = np.arange(width * rest).reshape(width, *outer, count)[..., self.ends]
-        links = shapes.reshape(extended(weights), (width * width, *outer, count))
+        weights = self._solved(lambda unknown: logsumexp_first(extended(unknown)), places)
+        last = np.arange(weights.size).reshape(width, *outer, -1)[..., self.ends]
+        links = shapes.reshape(extended(weights), (width * width, *outer, self.chain.size))
         return links, shapes.broadcast(shapes.take(weights, last), last.shape)
+
+    def smoothed(self, of_links: Op) -> Op:
+        """The log weights of each link's joint states, with the rest of its chain summed out: (states, links)."""
+        width, count = self.width, self.chain.size
+        of_cells, remaining = const(np.zeros((width, count))), self.ends[self.chain] - np.arange(count)
+        steps = shapes.flat(self._steps(of_links, of_cells, ()), (width, width, count))
+        following, own, onward = np.arange(width)[:, None, None], np.arange(width)[:, None], 1 * (remaining > 0)
+
+        def ahead(weights: Op) -> Op:
+            paths = _at(steps, own * width + following, count, onward) + _at(weights, following, count, onward)
+            return where(const(remaining > 0), logsumexp_first(shapes.broadcast(paths, (width, width, count))), 0.0)
+
+        behind = shapes.flat(self.forward(of_links, of_cells)[0], (width * width, count))
+        first, second = np.divmod(np.arange(width * width)[:, None], width)
+        before, own_value = np.where(self.places % 2 > 0, [first, second], [second, first])
+        return _at(behind, before * width + own_value, count) + _at(self._solved(ahead, remaining), own_value, count)
 
     def backward(self, before: Array, last: Array) -> Array:
         """Each link's joint state, from a draw of the earlier value for each own value and a draw of the last one.
@@ -125,3 +143,8 @@ class Chains:
             own[now - 1] = earlier[now]
             now = now - 1
         return self.joint_state(earlier, own, self.places[:, None] % 2 > 0)
+
+
+def _at(vector: Op, states: Array, links: int, shift: Array | int = 0) -> Op:
+    """From a table of (states, links) that lies flat: these states, at each link or at a neighbour of it."""
+    return shapes.take(vector, states * links + np.arange(links) + shift)

@@ -10,6 +10,7 @@ from cogspec.ir.core import Op
 from cogspec.ir.primitives import REARRANGING, STRUCTURAL, Array
 from cogspec.model import terms
 from cogspec.model.distributions.continuous import VON_MISES
+from cogspec.model.distributions.counts import BERNOULLI
 from cogspec.passes.parts import Part
 
 
@@ -31,6 +32,8 @@ def refuse(dataset: Dataset, part: Part, log_density: Op) -> None:
     if node.level_of:
         shown = dataset.layout.levels[node.level_of].label(int(values[0]))
     hint = "check the arguments at that row; if it is a code for no answer, list it under the source's missing:"
+    if all(draw.family is BERNOULLI for draw in node.draws) and values[0] not in (0, 1):
+        hint = "it must be 0 or 1: recode it as in `observed: key == 2`, or list a code for no answer under missing:"
     if any(draw.family is VON_MISES for draw in node.draws):
         hint = "angles are in radians, from -PI to PI"
     raise InputError(

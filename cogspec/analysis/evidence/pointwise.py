@@ -78,7 +78,7 @@ def _terms(compiled: Compiled) -> Iterator[tuple[Part, Op]]:
     evidence = compiled.pruned.evidence
     done = {name: np.zeros(values.size, dtype=bool) for name, values in evidence.known.items()}
     for found in compiled.sums:
-        if isinstance(found, Enumeration) and len(found.layers) == 1 and not found.layers[0].chains:
+        if isinstance(found, Enumeration) and len(found.layers) == 1:
             for part, terms in _summed_over(found):
                 done[part.node.name][part.cells] = True
                 yield part, terms
@@ -101,11 +101,14 @@ def _summed_over(found: Enumeration) -> Iterator[tuple[Part, Op]]:
     lowerer = found.pruned.evidence.lowerer(None, {layer.node: layer.states})
     states, count = len(layer.states.table), layer.counts.size
     table, each = const(np.where(np.arange(states)[:, None] < layer.counts, 0.0, -np.inf)), []
-    for part, component in layer.parts:
+    parts = [*layer.parts, *layer.cell_parts]
+    for part, component in parts:
         density = densities.log_density(lowerer, part, [layer.node])
         each.append(shapes.broadcast(where(density > _IMPOSSIBLE, density, _IMPOSSIBLE), (states, part.count)))
         table += shapes.segment_sum(each[-1], component, count)
-    for (part, component), own in zip(layer.parts, each, strict=True):
+    if layer.chains:
+        table = layer.chains.smoothed(shapes.broadcast(table, (states, count)))
+    for (part, component), own in zip(parts, each, strict=True):
         if part.role in ("observed", "censored"):
             joint = shapes.broadcast(shapes.take(as_op(table), component), own.shape)
             rest = shapes.broadcast(joint - own, own.shape)

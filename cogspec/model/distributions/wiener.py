@@ -11,15 +11,36 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cogspec.ir.core import Op, apply, as_op, variable
+from cogspec.ir import shapes
+from cogspec.ir.core import Op, apply, as_op, const, variable
 from cogspec.ir.evaluate import Evaluator
-from cogspec.ir.functions import LOG_SQRT_2PI, absolute, equal, exp, expm1, log, logit, softplus, square, where
+from cogspec.ir.functions import (
+    LOG_SQRT_2PI,
+    absolute,
+    equal,
+    exp,
+    expm1,
+    log,
+    log1mexp,
+    log1p,
+    log_add,
+    log_phi,
+    logit,
+    maximum,
+    minimum,
+    softplus,
+    sqrt,
+    square,
+    where,
+)
 from cogspec.ir.primitives import Array
 from cogspec.model.distributions.family import Family, Interval, Parameters
 from cogspec.model.distributions.scalar import Scalar
+from cogspec.model.distributions.tails import two_tailed_mass
 
-_SHORT = 0.65
-"""The time, in units of the squared boundary, at which one series takes over from the other."""
+_SHORT, _SHORT_TAIL = 0.65, 0.15
+"""The time, in units of the squared boundary, at which one series takes over from the other: in the density, and
+in its integral."""
 
 
 def _log_driftless(u: Op, bias: Op, is_upper: Op) -> Op:
@@ -69,18 +90,6 @@ def _draw_time(rng: np.random.Generator, size: int, p: Parameters) -> Array:
     return np.where(is_kept, p.shift + u * p.boundary**2, np.nan)
 
 
-WIENER = Family(
-    "Wiener",
-    "drift=, boundary=, bias=, shift=, response=",
-    _log_density,
-    valid=lambda p: _is_diffusion(p) & (equal(p.response, 0.0) | equal(p.response, 1.0)),
-    support=lambda p: (p.shift, None),
-    open_support=True,
-    draw=_draw_time,
-)
-"""The joint density of the time and the response."""
-
-
 def _log_sinhc(x: Op) -> Op:
     """log(sinh(x) / x)"""
     is_small = absolute(x) < 1e-3
@@ -95,8 +104,48 @@ def _log_odds(p: Parameters) -> Op:
     return reach + logit(p.bias) + _log_sinhc(reach * p.bias) - _log_sinhc(reach * (1 - p.bias))
 
 
+def _log_chance(p: Parameters) -> Op:
+    return -softplus((1 - 2 * p.response) * _log_odds(p))
+
+
+def _log_tails(x: Op, p: Parameters) -> tuple[Op, Op]:
+    """The log chances, given the response, of a time below `x` and above it: the two series, term by term."""
+    w, speed = where(p.response > 0.5, 1 - p.bias, p.bias), p.drift * p.boundary
+    u = maximum((x - p.shift) / square(p.boundary), 1e-30)
+    is_short, whole = u < _SHORT_TAIL, log(1 - w) + _log_sinhc(speed * (1 - w)) - _log_sinhc(speed)
+    early, late = where(is_short, u, _SHORT_TAIL), where(is_short, _SHORT_TAIL, u)
+
+    def image(distance: Op) -> Op:
+        sides = (
+            side * speed * distance + log_phi(-(side * speed * early + distance) / sqrt(early)) for side in (1, -1)
+        )
+        return log_add(*sides)
+
+    nearest = image(w)
+    below = nearest + log1p(exp(image(2 + w) - nearest) - exp(image(2 - w) - nearest)) - whole
+    k = const(np.arange(1.0, 7).reshape(-1, *(1,) * max(len(op.shape) for op in (u, w, speed))))
+    modes = k * apply("sin", math.pi * k * w) * exp((1 - square(k)) * (math.pi**2 / 2) * late)
+    total = shapes.sum_first(modes / (square(speed) + square(math.pi * k)))
+    above = log(2 * math.pi * total) - (square(speed) + math.pi**2) * late / 2 - whole
+    smaller = minimum(where(is_short, below, above), -1e-16)
+    return where(is_short, smaller, log1mexp(smaller)), where(is_short, log1mexp(smaller), smaller)
+
+
+_mass_given_response = two_tailed_mass(lambda x, p: _log_tails(x, p)[0], lambda x, p: _log_tails(x, p)[1])
+
+WIENER = Family(
+    "Wiener",
+    "drift=, boundary=, bias=, shift=, response=",
+    _log_density,
+    valid=lambda p: _is_diffusion(p) & (equal(p.response, 0.0) | equal(p.response, 1.0)),
+    support=lambda p: (p.shift, None),
+    open_support=True,
+    log_mass=lambda lower, upper, p: _mass_given_response(lower, upper, p) + _log_chance(p),
+    draw=_draw_time,
+)
+"""The joint density of the time and the response."""
 TIME_GIVEN_RESPONSE = replace(
-    WIENER, log_density=lambda x, p: _log_density(x, p) + softplus((1 - 2 * p.response) * _log_odds(p))
+    WIENER, log_density=lambda x, p: _log_density(x, p) - _log_chance(p), log_mass=_mass_given_response
 )
 
 
