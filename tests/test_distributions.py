@@ -170,7 +170,7 @@ class Packer:
 
 def test_every_family_has_a_table():
     families = {name for name, family in BUILT_IN.items() if isinstance(family, Family)}
-    assert families <= {call.partition("(")[0] for call in TABLES}
+    assert families - {"Wiener"} <= {call.partition("(")[0] for call in TABLES}  # Wiener has test_wiener.py
 
 
 @pytest.mark.parametrize("form", FORMS)

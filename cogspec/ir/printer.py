@@ -82,6 +82,9 @@ class Printer:
             # A slot for each use, or two numbers that happen to be equal would change the source.
             self.numbers.append(op.value.item())
             return f"numbers[{len(self.numbers) - 1}]"
+        if op.is_const:
+            # Likewise for masks, which are often all false.
+            return self.array(op.value.view() if op.is_bool else op.value)
         return self.names[op]
 
     def array(self, values: Array) -> str:
@@ -94,13 +97,10 @@ class Printer:
         return self.vocabulary[name].format(*parts)
 
     def define(self, op: Op) -> None:
-        if op.is_const:
-            if op.shape:
-                self.names[op] = self.array(op.value)
-        elif op.name == "variable":
+        if op.name == "variable":
             self.names[op] = f"inputs[{len(self.variables)}]"
             self.variables.append(op.attrs[0])
-        else:
+        elif not op.is_const:
             expression = self.expression(op)
             self.names[op] = f"{self.prefix}{len(self.lines)}"
             self.lines.append(f"{self.names[op]} = {expression}")

@@ -141,7 +141,7 @@ class _Tester:
         graph, latent = claim.place.dataset.graph, self._sides.compiled.pruned.latent
         tested = graph.sources(*(each.gap for each in claim.equalities))
         others = [name for name in latent if name not in tested]
-        if below := [name for name in others if tested & graph.ancestors(name)]:
+        if below := [n for n in others if tested & graph.ancestors(n) and not graph.nodes[n].is_observed]:
             yield f"The prior of {listing(below)} depends on {listing(sorted(tested))}, so under {text} it changes too."
         if above := [name for name in others if any(name in graph.ancestors(own) for own in tested)]:
             yield (
