@@ -193,7 +193,7 @@ def test_a_ring_along_two_plates():
 
 
 def test_thinned_nodes_stay_paired_with_their_parents_across_chunks(monkeypatch):
-    monkeypatch.setattr(completion, "_CHUNK_ELEMENTS", 1000)
+    monkeypatch.setattr("cogspec.inference.completer._CHUNK_ELEMENTS", 1000)
     nodes = {"m": {"dist": "Normal(0, sd=100)"}, "x": {"plates": ["option"], "dist": "Normal(m, sd=1)"}}
     completer = completion.prior_completer(gather_evidence(cogspec.load({"plates": ABC, "nodes": nodes}).bind()))
     kept, rng = np.arange(0, COUNT, 7), np.random.default_rng(0)
