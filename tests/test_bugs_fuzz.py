@@ -3,16 +3,14 @@
 The tests are a short seeded run. For a long one: python tests/test_bugs_fuzz.py SECONDS [FIRST_SEED]
 """
 
-import faulthandler
 import random
 import re
 import sys
-import time
-import traceback
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from fuzzing import fuzz_for
 
 from cogspec.bugs.datafiles import Data
 from cogspec.bugs.functions import ELEMENTWISE
@@ -21,7 +19,6 @@ from cogspec.bugs.translation import translate_model
 from cogspec.errors import InputError
 from cogspec.render.csv_text import columns_as_csv
 
-SECONDS_TO_A_HANG = 30
 FIXTURES = Path(__file__).parent / "bugs"
 CASES = [(path.with_suffix(".bug"), path) for path in sorted(FIXTURES.iterdir()) if path.suffix != ".bug"]
 MARKS = [*"()[]{},:;=+-*/^<>!&|'\"`#%~\\. \t\n\r\ufeff\xa0é", "<-", "%*%", "/*", "END", "for", "list(", "T(", "I("]
@@ -118,22 +115,6 @@ def test_mutants_are_accepted_or_refused_cleanly(kind, count):
     assert outcomes["accepted"] and outcomes["refused"], "the mutations should reach both ends"
 
 
-def fuzz_for(seconds, seed):
-    outcomes, crashes, end = Counter(), set(), time.process_time() + seconds
-    while time.process_time() < end:
-        for kind in ("model", "data", "meaning"):
-            seed += 1
-            faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True)
-            try:
-                outcomes[kind, outcome(kind, seed)] += 1
-            except Exception as error:
-                outcomes[kind, "crashed"] += 1
-                if (place := tuple(traceback.extract_tb(error.__traceback__)[-1])) not in crashes:
-                    crashes.add(place)
-                    traceback.print_exc(limit=-3, chain=False)
-    print(*(f"{kind} {result}: {count}" for (kind, result), count in sorted(outcomes.items())), sep="\n")
-    return len(crashes)
-
-
 if __name__ == "__main__":
-    sys.exit(fuzz_for(float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0))
+    kinds = ("model", "data", "meaning")
+    sys.exit(fuzz_for(outcome, kinds, float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0))

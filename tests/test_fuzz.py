@@ -4,17 +4,15 @@ The tests are a short seeded run. For a long one: python tests/test_fuzz.py SECO
 """
 
 import copy
-import faulthandler
 import random
 import re
 import sys
-import time
-import traceback
 from collections import Counter
 from dataclasses import replace
 from functools import cache
 
 import pytest
+from fuzzing import fuzz_for
 
 from cogspec import gallery
 from cogspec.data.binding import bind
@@ -30,7 +28,6 @@ from cogspec.spec.validation import validate
 from cogspec.spec.writing import spec_text
 from cogspec.spec.yamlfile import Places
 
-SECONDS_TO_A_HANG = 20
 MARKS = [*"()[]{},:=+-*/^<>!&|'\"#%@?~\\. \t\n\r\0\ufeff\xa0é", "- ", ": ", "<<: ", "&a ", "*a", "---"]
 ATOMS = ["0", "1", "2", "-1", "0.5", "007", "1e308", "1e-400", "9" * 25, "NA", "PI", "true", '"a"', '"1"', '""', "[]"]
 OPERATORS = ["+", "-", "*", "/", "^", "==", "!=", "<", ">=", "and", "or"]
@@ -178,22 +175,6 @@ def test_mutants_are_accepted_or_refused_cleanly(kind, count):
     assert outcomes["accepted"] and outcomes["refused"], "the mutations should reach both ends"
 
 
-def fuzz_for(seconds, seed):
-    outcomes, crashes, end = Counter(), set(), time.monotonic() + seconds
-    while time.monotonic() < end:
-        for kind in ("expression", "text", "shape", *["meaning"] * 7):
-            seed += 1
-            faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True)
-            try:
-                outcomes[kind, outcome(kind, seed)] += 1
-            except Exception as error:
-                outcomes[kind, "crashed"] += 1
-                if (place := tuple(traceback.extract_tb(error.__traceback__)[-1])) not in crashes:
-                    crashes.add(place)
-                    traceback.print_exc()
-    print(*(f"{kind} {result}: {count}" for (kind, result), count in sorted(outcomes.items())), sep="\n")
-    return len(crashes)
-
-
 if __name__ == "__main__":
-    sys.exit(fuzz_for(float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0))
+    kinds = ("expression", "text", "shape", *["meaning"] * 7)
+    sys.exit(fuzz_for(outcome, kinds, float(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0))

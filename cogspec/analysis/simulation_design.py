@@ -78,7 +78,7 @@ def _full_crossings(graph: Graph, names: Sequence[str]) -> list[dict[str, object
 def _refuse_stale_history(graph: Graph, regenerated: Collection[str], fixed: Collection[str]) -> None:
     """A recorded reward belongs to the recorded choice, and would be nonsense beside a simulated one."""
     for node in graph.nodes.values():
-        for look in (term for term in terms.walk(*node.terms) if isinstance(term, terms.Previous)):
+        for look in graph.looks([node.name]):
             read = _read_directly(graph, terms.nodes_in(look.operand))
             redrawn = [other.name for other in read if other.name in regenerated]
             stale = [

@@ -62,14 +62,14 @@ def columns_in(tree: Syntax, plates: Mapping[str, object]) -> list[str]:
 
 def summaries_in(tree: Syntax) -> list[Syntax]:
     """`mean(x)` and the like."""
-    return [part for part in syntax.walk(tree) if isinstance(part, syntax.Call) and is_summary(part)]
+    return [part for part in syntax.walk(tree) if isinstance(part, syntax.Call) and _is_summary(part)]
 
 
 def summarised_names(tree: Syntax) -> set[str]:
     return {part.name for call in summaries_in(tree) for part in syntax.walk(call) if isinstance(part, syntax.Name)}
 
 
-def is_summary(call: syntax.Call) -> bool:
+def _is_summary(call: syntax.Call) -> bool:
     return call.function in _SUMMARIES and len(call.arguments) == 1
 
 
@@ -199,7 +199,7 @@ class Rows:
             raise InputError(f"here {name} takes no named argument", hint="work along a plate in a deterministic node")
         if name == "missing" and len(values) == 1:
             return self._is_missing(values[0]).astype(float)
-        if is_summary(tree):
+        if _is_summary(tree):
             if tree in self.summaries:
                 return np.array(self.summaries[tree])
             numbers = Rows(self.table, self.plates).numbers(values[0])

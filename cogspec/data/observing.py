@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from cogspec.data.cells import Coordinates
-from cogspec.data.columns import Column, Labels, Rows, is_summary
+from cogspec.data.columns import Column, Labels, Rows, summaries_in
 from cogspec.data.dataset import Observations
 from cogspec.data.levels import LevelReader
 from cogspec.data.table import Table
@@ -38,9 +38,8 @@ def _for_each_label(reader: LevelReader, node: Node, table: Table | None, readin
     def names_in(tree: Syntax) -> set[str]:
         return {part.name for part in syntax.walk(tree) if isinstance(part, syntax.Name)}
 
-    calls = (part for part in syntax.walk(reading.expression) if isinstance(part, syntax.Call) and is_summary(part))
     # A summary is taken once for all readings, so it cannot change with the label.
-    named = names_in(reading.expression).difference(*map(names_in, calls))
+    named = names_in(reading.expression).difference(*map(names_in, summaries_in(reading.expression)))
     untold = [plate for plate in node.plates if table and plate in named and reader.at_rows(table, plate) is None]
     if reading.plate or len(untold) != 1 or reader.graph.plates[untold[0]].ancestors:
         return [reading]

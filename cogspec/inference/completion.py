@@ -99,11 +99,11 @@ def _in_waves(
     What the cycles look back at is kept from wave to wave, so that no wave computes the whole history again.
     """
     graph, layout = lowerer.graph, lowerer.layout
-    above, own = graph.ancestors(ring[0]), graph.looks(ring)
+    above, own = graph.looks(graph.ancestors(ring[0])), graph.looks(ring)
     pasts = {
         look: variable(f"past {number}", (layout.domain(look.plates).size,), ANYTHING)
         for number, look in enumerate(graph.cycles)
-        if look in graph.looks(above)
+        if look in above
     }
     sizes |= {past.attrs[0]: past.size for past in pasts.values()}
     kept = [past.attrs[0] for past in pasts.values()]
